@@ -1,0 +1,22 @@
+/* Memory that is handed out piece by piece and released all at once. A zeroed Arena is an empty one. */
+#pragma once
+
+#include "base/common.h"
+
+typedef struct Arena {
+    struct ArenaChunk *newest;
+    bool exhausted; /* some allocation has failed */
+} Arena;
+
+/* Zeroed and aligned for any type. These give NULL when the host is out of memory. */
+void *arena_alloc(Arena *arena, size_t count, size_t size);
+char *arena_copy_text(Arena *arena, const char *text, size_t length);
+PRINTF_LIKE(2) char *arena_format(Arena *arena, const char *format, ...);
+
+/* Gives `items`, or a larger copy, with room for one more than `count`. The capacity is implied by the count, so a
+ * list must start as NULL and grow only through this. */
+void *arena_grow(Arena *arena, void *items, size_t count, size_t size);
+
+void arena_free(Arena *arena);
+
+#define ARENA_NEW(arena, Type, count) ((Type *)arena_alloc(arena, count, sizeof(Type)))

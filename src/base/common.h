@@ -1,0 +1,27 @@
+/* The standard types and the few one-line helpers that every layer uses. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, (format_at), (format_at) + 1)))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+static inline uint64_t divide_up(uint64_t value, uint64_t unit) {
+    return value / unit + (value % unit != 0);
+}
+
+static inline uint64_t round_up(uint64_t value, uint64_t unit) {
+    return divide_up(value, unit) * unit;
+}
+
+/* The ending of a noun that follows a count. */
+static inline const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+/* Seconds on a clock that never goes back. */
+double monotonic_seconds(void);

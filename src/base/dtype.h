@@ -1,0 +1,63 @@
+/* The element types, and the one rule by which a Lua value becomes an element and back. */
+#pragma once
+
+#include "base/text.h"
+
+typedef enum DtypeKind { KIND_BOOL, KIND_SIGNED, KIND_UNSIGNED, KIND_FLOAT } DtypeKind;
+
+#define DTYPES(X)                                               \
+    X(BOOL, "bool", "bool", 1, KIND_BOOL)                       \
+    X(INT8, "int8", "signed char", 1, KIND_SIGNED)              \
+    X(INT16, "int16", "short", 2, KIND_SIGNED)                  \
+    X(INT32, "int32", "int", 4, KIND_SIGNED)                    \
+    X(INT64, "int64", "long long", 8, KIND_SIGNED)              \
+    X(UINT8, "uint8", "unsigned char", 1, KIND_UNSIGNED)        \
+    X(UINT16, "uint16", "unsigned short", 2, KIND_UNSIGNED)     \
+    X(UINT32, "uint32", "unsigned", 4, KIND_UNSIGNED)           \
+    X(UINT64, "uint64", "unsigned long long", 8, KIND_UNSIGNED) \
+    X(FLOAT16, "float16", "__half", 2, KIND_FLOAT)              \
+    X(BFLOAT16, "bfloat16", "__nv_bfloat16", 2, KIND_FLOAT)     \
+    X(FLOAT32, "float32", "float", 4, KIND_FLOAT)               \
+    X(FLOAT64, "float64", "double", 8, KIND_FLOAT)              \
+    X(BYTE, "byte", "unsigned char", 1, KIND_UNSIGNED)
+
+typedef enum Dtype {
+#define X(id, name, c_name, size, kind) DTYPE_##id,
+    DTYPES(X)
+#undef X
+        DTYPE_COUNT
+} Dtype;
+
+typedef struct DtypeInfo {
+    const char *name, *c_name;
+    int size;
+    DtypeKind kind;
+} DtypeInfo;
+
+extern const DtypeInfo dtypes[DTYPE_COUNT];
+
+enum { LARGEST_ELEMENT = 8 };
+
+bool dtype_find(const char *name, Dtype *dtype);
+/* "a" or "an", as the type's name needs. */
+const char *dtype_article(Dtype dtype);
+
+static inline bool dtype_is_integer(Dtype dtype) {
+    return dtypes[dtype].kind == KIND_SIGNED || dtypes[dtype].kind == KIND_UNSIGNED;
+}
+
+/* A Lua boolean, integer or float. */
+typedef struct Scalar {
+    enum { SCALAR_BOOLEAN, SCALAR_INTEGER, SCALAR_FLOAT } kind;
+    union {
+        int64_t integer; /* 0 or 1 for a boolean */
+        double real;
+    };
+} Scalar;
+
+/* Writes one element, or gives false if the value does not fit the type. */
+bool scalar_encode(Scalar value, Dtype dtype, void *element);
+Scalar scalar_decode(Dtype dtype, const void *element);
+Phrase scalar_phrase(Scalar value);
+/* What fits: "integers from 0 to 255". */
+Phrase dtype_range_phrase(Dtype dtype);

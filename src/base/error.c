@@ -1,0 +1,34 @@
+/* Filling in an Error. */
+#include "base/error.h"
+
+#include <stdio.h>
+#include <string.h>
+
+const char *error_kind_name(ErrorKind kind) {
+#define X(id, name) name,
+    static const char *const names[] = {ERROR_KINDS(X)};
+#undef X
+    return names[kind];
+}
+
+void error_set_list(Error *error, ErrorKind kind, const char *format, va_list arguments) {
+    error->kind = kind;
+    vsnprintf(error->text, sizeof error->text, format, arguments);
+    error->hint[0] = '\0';
+}
+
+void error_set(Error *error, ErrorKind kind, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    error_set_list(error, kind, format, arguments);
+    va_end(arguments);
+}
+
+void error_add_hint(Error *error, const char *format, ...) {
+    size_t used = strlen(error->hint);
+    if (used > 0 && used + 1 < sizeof error->hint) error->hint[used++] = '\n';
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->hint + used, sizeof error->hint - used, format, arguments);
+    va_end(arguments);
+}

@@ -1,0 +1,36 @@
+/* Building strings, and finding the valid name nearest to a misspelt one. */
+#pragma once
+
+#include "base/common.h"
+
+/* A growing string; a zeroed Text is an empty one. Once memory has run out, additions do nothing and `exhausted`
+ * is set, so a writer checks once, at its end. */
+typedef struct Text {
+    char *bytes; /* terminated; NULL before the first addition */
+    size_t length, capacity;
+    bool exhausted;
+} Text;
+
+void text_add_bytes(Text *text, const void *bytes, size_t length);
+void text_add(Text *text, const char *string);
+PRINTF_LIKE(2) void text_format(Text *text, const char *format, ...);
+void text_free(Text *text);
+
+/* A short string that is returned by value, to be used within one expression: `describe(x).text`. */
+typedef struct Phrase {
+    char text[240];
+} Phrase;
+
+PRINTF_LIKE(1) Phrase phrase(const char *format, ...);
+PRINTF_LIKE(2) void phrase_add(Phrase *start, const char *format, ...);
+
+/* "512 bytes", "1.5 GiB" */
+Phrase phrase_bytes(uint64_t bytes);
+
+/* Set `wanted`, offer every valid name, then read `best`. */
+typedef struct Nearest {
+    const char *wanted, *best;
+    int distance;
+} Nearest;
+
+void nearest_offer(Nearest *nearest, const char *candidate);

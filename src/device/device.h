@@ -1,0 +1,212 @@
+/* The one interface to a device: memory, streams and kernels. Nothing above this layer asks which kind it has.
+ * Devices are shared by every thread of the process; a stream or a module belongs to one thread at a time. */
+#pragma once
+
+#include "compile/unit.h"
+#include "device/fault.h"
+
+#include <pthread.h>
+
+typedef struct Device Device;
+
+/* Each backend's stream, module, kernel and block begins with the struct of that name here. */
+typedef struct DeviceStream {
+    Device *device;
+    void *handle; /* a cudaStream_t on a GPU */
+    void *watch;  /* belongs to Device.kernels, which keeps the stream's fault in it */
+} DeviceStream;
+
+typedef struct DeviceEvent DeviceEvent;
+
+/* ---- Memory ---- */
+
+typedef enum BlockKind {
+    BLOCK_DEVICE,  /* the device's own memory */
+    BLOCK_MAPPED,  /* page-locked host memory that kernels can address too */
+    BLOCK_ADOPTED, /* someone else's, which is never freed here */
+    BLOCK_SYMBOL,  /* a module's variable, which goes with the module */
+    BLOCK_HOST,    /* any host memory, as the other side of a copy; it has no device */
+} BlockKind;
+
+enum { BLOCK_ALIGNMENT = 256, BLOCK_GRANULE = 16 };
+
+/* An allocated block starts at a multiple of BLOCK_ALIGNMENT, and can be read up to a multiple of BLOCK_GRANULE. */
+typedef struct Block {
+    Device *device;
+    BlockKind kind;
+    char *address;
+    size_t size;
+    bool page_locked;              /* a GPU copies to and from it without the host's help */
+    struct Block *next, *previous; /* among the device's live blocks */
+} Block;
+
+/* `rows` runs of `width` bytes, `pitch` bytes apart. Dense memory is one row. */
+typedef struct Span {
+    Block *block;
+    size_t offset, width, pitch, rows;
+} Span;
+
+static inline char *span_address(const Span *span) {
+    return span->block->address + span->offset;
+}
+
+/* From the first byte to the last. */
+static inline size_t span_extent(const Span *span) {
+    return span->rows && span->width ? (span->rows - 1) * span->pitch + span->width : 0;
+}
+
+typedef struct MemoryUsage {
+    size_t cached, free, total;
+} MemoryUsage;
+
+typedef struct MemoryOps {
+    /* Never written, and usable by whatever follows on the stream. `size` may be 0. */
+    Block *(*allocate)(DeviceStream *stream, BlockKind kind, size_t size, Error *error);
+    /* Checks the device and the extent where it can. */
+    Block *(*adopt)(Device *device, void *address, size_t size, bool never_written, Error *error);
+    /* Takes effect after the work queued on the stream. */
+    void (*release)(DeviceStream *stream, Block *block);
+    /* The spans have the same width and rows, and do not overlap. A GPU takes blocks of any device; the cpu takes
+     * its own and BLOCK_HOST. Host memory that is not page-locked is finished with on return. */
+    bool (*copy)(DeviceStream *stream, const Span *to, const Span *from, Error *error);
+    bool (*zero)(DeviceStream *stream, const Span *span, Error *error);
+    bool (*usage)(Device *device, MemoryUsage *usage, Error *error);
+    void (*trim)(Device *device);
+    /* Whether any byte was never written. If so, `flags` (width x rows bytes, or NULL) gets 1 for each such byte and
+     * 0 for the others. A device that does not keep track says no. */
+    bool (*find_unwritten)(const Span *span, uint8_t *flags);
+    /* Another device has written this. */
+    void (*mark_written)(const Span *span);
+} MemoryOps;
+
+/* ---- Streams ---- */
+
+typedef enum StreamKind {
+    STREAM_MAIN,    /* ordered with the host program's default stream */
+    STREAM_SIDE,    /* ordered with nothing */
+    STREAM_ADOPTED, /* the host program's `handle` */
+} StreamKind;
+
+typedef enum Progress { PROGRESS_FAILED, PROGRESS_BUSY, PROGRESS_DONE } Progress;
+
+typedef struct StreamOps {
+    DeviceStream *(*open)(Device *device, StreamKind kind, void *handle, Error *error);
+    void (*close)(DeviceStream *stream);
+    Progress (*query)(DeviceStream *stream, Error *error);
+    /* Blocks until the stream is idle, and delivers what its kernels printed. */
+    bool (*finish)(DeviceStream *stream, Error *error);
+    DeviceEvent *(*record)(DeviceStream *stream, bool timed, Error *error);
+    /* Later work on the stream waits for the event. */
+    bool (*follow)(DeviceStream *stream, DeviceEvent *event, Error *error);
+    Progress (*query_event)(Device *device, DeviceEvent *event, Error *error);
+    /* Both are timed and done. */
+    bool (*seconds_between)(Device *device, DeviceEvent *earlier, DeviceEvent *later, double *seconds, Error *error);
+    void (*drop_event)(Device *device, DeviceEvent *event);
+} StreamOps;
+
+/* ---- Kernels ---- */
+
+typedef struct DeviceModule {
+    Device *device;
+    Unit *unit; /* retained */
+} DeviceModule;
+
+/* Owned by its module. The figures are those of the kernel as written, whatever checks are added to it. */
+typedef struct DeviceKernel {
+    DeviceModule *module;
+    int registers; /* a thread; 0 where the device has no such limit */
+    uint32_t static_shared, local_bytes;
+    uint32_t largest_block, best_block;
+    bool prints; /* it may call printf */
+} DeviceKernel;
+
+enum { NOT_A_PARAMETER = UINT32_MAX };
+
+/* An array that a launch was given. */
+typedef struct Binding {
+    Span span;
+    uint32_t at; /* where its address lies in the packed parameters; NOT_A_PARAMETER for one in a `T **` list */
+} Binding;
+
+/* Asked now and then during long work: has the user pressed Ctrl-C? `interrupted` may be NULL. */
+typedef struct Poll {
+    bool (*interrupted)(void *context);
+    void *context;
+} Poll;
+
+/* The geometry is within the limits of the device and the kernel. */
+typedef struct Launch {
+    DeviceKernel *kernel;
+    Dim3 grid, block;
+    uint32_t shared;    /* dynamic, in bytes */
+    uint32_t stack;     /* bytes that each thread needs for recursion; 0 for the default */
+    const void *params; /* packed as in the entry's .param list */
+    uint32_t params_size;
+    const Binding *bindings;
+    int binding_count;
+    bool checked;    /* only for a module that was loaded as `checkable` */
+    double timeout;  /* seconds from the kernel's start; 0 for none */
+    uint64_t serial; /* grows along a stream, from 1 */
+    Poll poll;
+} Launch;
+
+typedef struct KernelOps {
+    /* Built-in kernels are loaded with `checkable` false, which spares the work that checks need. */
+    DeviceModule *(*load)(Device *device, Unit *unit, bool checkable, Error *error);
+    /* None of its launches is still running. */
+    void (*unload)(DeviceModule *module);
+    DeviceKernel *(*find_kernel)(DeviceModule *module, const char *symbol, Error *error);
+    /* A BLOCK_SYMBOL, the same for checked and unchecked launches. */
+    Block *(*find_global)(DeviceModule *module, const char *symbol, Error *error);
+    /* Queues the kernel; the cpu runs it. False means that it did not start, as when it cannot be checked. What goes
+     * wrong once it runs is left for take_fault. */
+    bool (*launch)(DeviceStream *stream, const Launch *launch, Error *error);
+    /* Asks the stream's checked kernels, running and queued, to end. It holds until take_fault, and never blocks. */
+    void (*stop)(DeviceStream *stream);
+    /* Whether a launch has faulted so far. It costs next to nothing, and the stream may be busy. */
+    bool (*has_fault)(DeviceStream *stream);
+    /* On an idle stream: gives the earliest launch's fault, if any, and clears it and the request to stop. */
+    bool (*take_fault)(DeviceStream *stream, Fault *fault);
+    /* Releases the `watch` of an idle stream that is about to close. */
+    void (*forget)(DeviceStream *stream);
+} KernelOps;
+
+/* ---- Devices ---- */
+
+typedef struct DeviceLimits {
+    uint32_t threads_per_block;
+    Dim3 block, grid;
+    uint32_t shared_per_block; /* static and dynamic together */
+    uint32_t registers_per_block, warp_size, multiprocessors, threads_per_multiprocessor;
+    uint32_t params_size;
+    size_t printf_bytes; /* what the printf buffer holds, once the device is open; 0 if there is no limit */
+} DeviceLimits;
+
+struct Device {
+    char id[16]; /* "cuda:0", "cpu" */
+    const char *kind;
+    char name[256];
+    int index; /* among the process's devices */
+    int architecture;
+    bool is_host; /* its addresses are the host's, and its work is done when the call returns */
+    DeviceLimits limits;
+    const MemoryOps *memory;
+    const StreamOps *streams;
+    const KernelOps *kernels;  /* what the runtime calls: `executor` itself, or the guard around it */
+    const KernelOps *executor; /* what runs PTX */
+
+    pthread_mutex_t lock; /* over the next three */
+    Block *blocks;        /* every live one */
+    size_t used;          /* bytes in those of kind BLOCK_DEVICE */
+    uint64_t generation;  /* changes whenever the list does */
+};
+
+/* A backend calls these for every block that it makes or drops, symbols included. */
+void device_track(Block *block);
+void device_untrack(Block *block);
+
+/* Fills in all but `index` and the block list. */
+void cpu_device_init(Device *device);
+
+/* Checks for a device whose executor has none, by rewriting the PTX. It works through the device's other operations. */
+extern const KernelOps guarded_kernel_ops;

@@ -1,0 +1,63 @@
+/* What went wrong inside a kernel. Every device reports this one record, and runtime/ words it. */
+#pragma once
+
+#include "ptx/program.h"
+
+typedef struct Dim3 {
+    uint32_t x, y, z;
+} Dim3;
+
+static inline uint64_t dim3_count(Dim3 extent) {
+    return (uint64_t)extent.x * extent.y * extent.z;
+}
+
+typedef enum FaultKind {
+    FAULT_NONE,
+    FAULT_BOUNDS,        /* `access` to `region` */
+    FAULT_ALIGNMENT,     /* likewise */
+    FAULT_STACK,         /* calls nested deeper than the stack holds */
+    FAULT_BAD_CALL,      /* through a pointer that is no function of that type, or `free` of a bad pointer: `detail` */
+    FAULT_ASSERT,        /* `detail` is the condition */
+    FAULT_TRAP,          /* trap or brkpt */
+    FAULT_TIMEOUT,       /* the launch's own time limit */
+    FAULT_STOPPED,       /* the host asked, or Poll said so */
+    FAULT_RACE,          /* `actor` and the earlier `other`, on `region` */
+    FAULT_UNINITIALIZED, /* `detail` is the use, such as "decides a branch"; `other` loaded it from `region`, if known
+                          */
+    FAULT_BARRIER,       /* `actor` waits at a barrier that `other` does not reach; `detail` may say more */
+    FAULT_UNSUPPORTED,   /* `detail` is the instruction */
+    FAULT_OUTPUT_LOST,   /* only a warning: printf wrote more than the device's buffer holds */
+} FaultKind;
+
+typedef enum Access { ACCESS_NONE, ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC } Access;
+
+/* A thread at an instruction. Strings in a fault live as long as the module. */
+typedef struct Actor {
+    bool known;
+    Dim3 thread, block;
+    const char *file; /* the innermost line of the user's text; NULL if there is none */
+    int line;
+    Access access;
+} Actor;
+
+enum { NO_BINDING = -1 };
+
+/* The memory that an access was meant for. */
+typedef struct Region {
+    Space space;           /* SPACE_GENERIC if the address belongs to nothing; `offset` is then the address */
+    int binding;           /* in Launch.bindings, or NO_BINDING; the next four matter only without one */
+    const char *name;      /* in the source, or NULL */
+    uint64_t size;         /* in bytes */
+    uint32_t element_size; /* 0 if unknown */
+    bool is_dynamic_shared;
+    int64_t offset;       /* of the access, in bytes from the region's start */
+    uint32_t access_size; /* in bytes */
+} Region;
+
+typedef struct Fault {
+    FaultKind kind;
+    uint64_t serial; /* of the Launch */
+    Actor actor, other;
+    Region region;
+    char detail[256];
+} Fault;
