@@ -99,7 +99,7 @@ typedef struct PtxRegister {
 } PtxRegister;
 
 typedef enum OperandKind {
-    OPERAND_REGISTER, /* `index` in PtxFunction.registers; `negated` for !p */
+    OPERAND_REGISTER, /* `index` in PtxFunction.registers; `negated` for !p, or -r in vmad */
     OPERAND_SPECIAL,  /* `name`, such as "%tid.x" */
     OPERAND_INTEGER,  /* `value` */
     OPERAND_FLOAT32,  /* `value` holds the bits */
