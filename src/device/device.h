@@ -6,6 +6,7 @@
 #include "device/fault.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 typedef struct Device Device;
 
@@ -195,7 +196,9 @@ struct Device {
     const KernelOps *kernels;  /* what the runtime calls: `executor` itself, or the guard around it */
     const KernelOps *executor; /* what runs PTX */
 
-    pthread_mutex_t lock; /* over the next three */
+    atomic_bool lost;     /* an unchecked kernel has destroyed its context */
+    pthread_mutex_t lock; /* over all that follows */
+    Phrase culprit;       /* which launch lost it, once that is known */
     Block *blocks;        /* every live one */
     size_t used;          /* bytes in those of kind BLOCK_DEVICE */
     uint64_t generation;  /* changes whenever the list does */

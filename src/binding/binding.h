@@ -1,0 +1,130 @@
+/* What every part of the binding shares: raising errors, checking values, and classes of userdata. */
+#pragma once
+
+#include "runtime/array.h"
+
+#include <lauxlib.h>
+#include <lua.h>
+
+/* ---- The session (module.c) ---- */
+
+Session *get_session(lua_State *L);
+
+/* ---- Errors (raise.c) ---- */
+
+/* The first line on the call stack that is outside cudalua; line 0 if there is none. */
+Site user_site(lua_State *L);
+/* That frame, for lua_getinfo; "Sl" is filled in. */
+bool user_frame(lua_State *L, lua_Debug *frame);
+
+_Noreturn int raise_error(lua_State *L, Error *error);
+/* In the formatted text, lines after the first are the hint. */
+PRINTF_LIKE(3) _Noreturn int raise_new(lua_State *L, ErrorKind kind, const char *format, ...);
+/* `what` is like "option of cuda.zeros"; `nearest` has been offered every valid name. */
+_Noreturn int raise_unknown(lua_State *L, ErrorKind kind, const char *what, const Nearest *nearest);
+
+/* ---- Values (check.c) ----
+ * `name` is the function as users write it: "cuda.zeros", "a:fill". `what` names a value: "the seed". */
+
+/* "nil", "the number 2.5", "the string \"x\"", "a table", "a 3 x 4 float32 array", "a stream" */
+Phrase describe_value(lua_State *L, int index);
+
+/* Refuses more than `most` arguments, and pads the stack to `most` with nils. */
+void check_arity(lua_State *L, const char *name, int most);
+/* An integer, or a float with an integral value; never a string. */
+bool to_integer(lua_State *L, int index, int64_t *value);
+int64_t check_integer(lua_State *L, int index, const char *what, int64_t least, int64_t most);
+double check_number(lua_State *L, int index, const char *what);
+/* Text with no NUL byte in it. */
+const char *check_string(lua_State *L, int index, const char *what);
+bool to_scalar(lua_State *L, int index, Scalar *value);
+/* By the conversion rule, or false; raise_unfit then words the `type` error. */
+bool to_element(lua_State *L, int index, Dtype dtype, void *element);
+_Noreturn int raise_unfit(lua_State *L, int index, Dtype dtype, const char *what);
+void check_element(lua_State *L, int index, Dtype dtype, const char *what, void *element);
+Dtype check_dtype(lua_State *L, int index);
+/* The length of a table that is a list, with no holes and no other keys; else an error. */
+int64_t check_list(lua_State *L, int index, const char *what);
+Shape check_shape(lua_State *L, int index);
+
+/* Options are nil, or a table whose keys are all in the NULL-terminated `keys`. */
+void check_options(lua_State *L, int index, const char *name, const char *const *keys);
+/* Pushes the option and gives true if it is set; else pushes nothing. */
+bool push_option(lua_State *L, int index, const char *key);
+bool boolean_option(lua_State *L, int index, const char *key, bool otherwise);
+
+/* ---- Classes (class.c) ---- */
+
+typedef struct Class {
+    const char *name; /* "array" */
+    size_t size;
+    int user_values;
+    const luaL_Reg *metamethods; /* __index and __newindex have defaults, which refuse unknown names */
+    const luaL_Reg *methods;     /* may be NULL */
+    const luaL_Reg *fields;      /* getters, called with the object at index 1; may be NULL */
+} Class;
+
+void class_register(lua_State *L, const Class *class);
+/* Pop a function, and add it to a registered class. */
+void class_add_method(lua_State *L, const Class *class, const char *name);
+void class_add_metamethod(lua_State *L, const Class *class, const char *name);
+/* The default __index, for a class's own to fall back on. */
+int class_index(lua_State *L, const Class *class);
+
+/* Pushes a zeroed object, which its __gc must take. */
+void *object_new(lua_State *L, const Class *class);
+void *object_test(lua_State *L, int index, const Class *class);
+void *object_check(lua_State *L, int index, const Class *class);
+/* NULL for what is not ours. */
+const Class *object_class(lua_State *L, int index);
+
+/* Pushes a C function that loads "cudalua.MODULE" on its first call, and calls its `field`. Being C, it keeps the
+ * user's line on the stack through a tail call. */
+void push_lua_entry(lua_State *L, const char *module, const char *field);
+
+/* ---- Arrays (array.c, placement.c, table.c) ---- */
+
+extern const Class array_class;
+
+/* Pushes a closed array. */
+Array *new_array(lua_State *L);
+/* Pushes a new, never-written array. */
+Array *push_array(lua_State *L, const Placement *placement, const Shape *shape);
+/* Pushes a view equal to `value`, a borrowed view of the array at `owner`. */
+Array *push_view(lua_State *L, int owner, const Array *value);
+/* NULL if it is no array. Both refuse a freed one. */
+Array *test_array(lua_State *L, int index);
+Array *check_array(lua_State *L, int index);
+
+#define PLACEMENT_KEYS "dtype", "device", "order", "pitched", "pinned", "like"
+
+/* Reads array options, or an element type alone, over the defaults in `placement`, where a NULL device is the current
+ * one. `keys` is NULL, or PLACEMENT_KEYS and the function's own. Gives whether the options name an element type. */
+bool check_placement(lua_State *L, int index, const char *name, const char *const *keys, Placement *placement);
+
+/* Pushes an array made of the nested table, as cuda.array does; unless `typed`, its values decide the type. */
+Array *push_array_from_table(lua_State *L, int index, Placement placement, bool typed);
+
+/* ---- Devices and streams (device.c, stream.c) ---- */
+
+void push_device(lua_State *L, Device *device);
+/* A device or its id. */
+Device *check_device(lua_State *L, int index);
+Stream *check_stream(lua_State *L, int index);
+
+/* ---- The parts ----
+ * Each registers its classes and adds its functions to the public table, which is at PUBLIC_TABLE, and to the table
+ * for cudalua's own Lua code, at INTERNAL_TABLE. */
+
+enum { PUBLIC_TABLE = 1, INTERNAL_TABLE = 2 };
+
+void add_functions(lua_State *L, int table, const luaL_Reg *functions);
+
+void open_checks(lua_State *L);
+void open_devices(lua_State *L);
+void open_arrays(lua_State *L);
+void open_constructors(lua_State *L);
+void open_views(lua_State *L);
+void open_copies(lua_State *L);
+void open_three_kernels(lua_State *L);
+void open_streams(lua_State *L);

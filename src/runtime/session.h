@@ -1,0 +1,46 @@
+/* What one lua_State has in common: its current device and stream, its memory count and its built-in kernels.
+ * A session and all that was made in it belong to one thread at a time. */
+#pragma once
+
+#include "device/registry.h"
+
+typedef struct Stream Stream;
+
+/* The script's side of things. */
+typedef struct Host {
+    Poll poll;
+    /* Collects garbage, which may run any finaliser, and gives the bytes left in the script's heap. Unless `forced`,
+     * it respects a collector that was stopped. Takes poll.context. */
+    size_t (*collect)(void *context, bool forced);
+} Host;
+
+typedef struct Session {
+    int references;
+    Host host;
+    Device *device;             /* the current one; NULL until it is first needed */
+    Stream *stream;             /* set inside stream:run */
+    Stream *main[MOST_DEVICES]; /* by Device.index, opened on first need */
+    Stream *streams;            /* every open one */
+    uint64_t stream_ids;
+    size_t bytes, collect_at; /* held by arrays */
+    uint64_t launches;        /* of users' kernels, which may write through any pointer; whoever launches counts it */
+    struct Builtins *builtins;
+    pthread_t thread;     /* that made it */
+    struct Session *next; /* in the process */
+} Session;
+
+Session *session_new(Host host);
+Session *session_retain(Session *session);
+void session_release(Session *session);
+/* The script is over: waits for its launches, and prints the faults that nothing waited for. */
+void session_finish(Session *session);
+
+Device *session_device(Session *session, Error *error);
+Stream *session_main_stream(Session *session, Device *device, Error *error);
+/* Where work for the device goes now: the stream of stream:run if it is that device's, else the main one. */
+Stream *session_stream(Session *session, Device *device, Error *error);
+/* Waits for every stream of the device, and gives the first fault. */
+bool session_wait(Session *session, Device *device, Error *error);
+
+/* If a `device` error is about a lost context, adds which launch lost it. */
+void session_explain_loss(Session *session, Error *error);
