@@ -16,7 +16,7 @@ typedef enum CTypeKind {
 typedef struct CType CType;
 
 typedef struct CField {
-    const char *name;
+    const char *name; /* "" if it has none */
     const CType *type;
     uint32_t offset;
 } CField;
@@ -45,7 +45,8 @@ typedef struct Signature {
     const char *refusal; /* why it cannot be launched, as when DWARF and PTX disagree on a size; else NULL */
 } Signature;
 
-/* A global, constant or shared variable. */
+/* A global, constant or shared variable. DWARF leaves out those declared inside a function, so their type is a guess:
+ * an opaque scalar, or a flat array of opaque elements as large as its alignment. */
 typedef struct DebugVariable {
     const char *name;   /* "ns::weights", "tile" */
     const char *symbol; /* of the PTX variable */
@@ -62,7 +63,7 @@ typedef struct DebugLocal {
 } DebugLocal;
 
 typedef struct DebugInfo {
-    const Signature *kernels;
+    const Signature *kernels; /* without those that toolkit headers define */
     int kernel_count;
     const DebugVariable *variables;
     int variable_count;

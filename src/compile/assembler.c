@@ -1,0 +1,69 @@
+/* PTX to machine code, through nvJitLink. Doing this here, not in the driver, lets a driver older than the toolkit
+ * run the result. */
+#include "compile/compiler.h"
+#include "compile/libraries.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_LOG_LINES = 6 };
+
+static bool fail_with_log(const char *log, Error *error) {
+    size_t length = strcspn(log, "\n");
+    FAIL(error, ERROR_COMPILE, "the code cannot be assembled for the GPU: %.*s", (int)length, log);
+    for (int shown = 0; log[length] && log[length + 1] && shown < MOST_LOG_LINES; shown++) {
+        log += length + 1;
+        length = strcspn(log, "\n");
+        HINT(error, "%.*s", (int)length, log);
+    }
+    return false;
+}
+
+static bool report(const Linker *linker, nvJitLinkHandle link, nvJitLinkResult result, Error *error) {
+    size_t size = 0;
+    FAIL(error, ERROR_COMPILE, "the code cannot be assembled for the GPU: nvJitLink gave error %d", (int)result);
+    if (!link || linker->GetErrorLogSize(link, &size) != NVJITLINK_SUCCESS || size <= 1) return false;
+    char *log = calloc(size + 1, 1);
+    if (!log) return FAIL_NO_MEMORY(error);
+    if (linker->GetErrorLog(link, log) == NVJITLINK_SUCCESS) fail_with_log(log, error);
+    free(log);
+    return false;
+}
+
+static bool add_cubin(const Linker *linker, nvJitLinkHandle link, Text *output, Error *error) {
+    size_t size = 0;
+    nvJitLinkResult result = linker->GetLinkedCubinSize(link, &size);
+    if (result != NVJITLINK_SUCCESS) return report(linker, link, result, error);
+    void *cubin = malloc(size);
+    if (!cubin) return FAIL_NO_MEMORY(error);
+    result = linker->GetLinkedCubin(link, cubin);
+    if (result == NVJITLINK_SUCCESS) text_add_bytes(output, cubin, size);
+    free(cubin);
+    return result == NVJITLINK_SUCCESS || report(linker, link, result, error);
+}
+
+static bool assemble(const Nvrtc *nvrtc, const Build *build, int architecture, Text *output, Error *error) {
+    const Linker *linker = linker_load(error);
+    if (!linker) return false;
+    Phrase target = phrase("-arch=sm_%d", architecture);
+    const char *options[] = {target.text, "-lineinfo", "-no-cache"};
+    nvJitLinkHandle link = NULL;
+    nvJitLinkResult result = linker->Create(&link, COUNT_OF(options) - !nvrtc_uses_driver_cache(nvrtc), options);
+    if (result == NVJITLINK_SUCCESS)
+        result = linker->AddData(link, NVJITLINK_INPUT_PTX, build->ptx, build->length + 1, "ptx");
+    if (result == NVJITLINK_SUCCESS) result = linker->Complete(link);
+    bool assembled =
+        result == NVJITLINK_SUCCESS ? add_cubin(linker, link, output, error) : report(linker, link, result, error);
+    if (link) linker->Destroy(&link);
+    return assembled;
+}
+
+bool assembler_run(const Build *build, int architecture, Text *output, Error *error) {
+    const Nvrtc *nvrtc = nvrtc_load(error);
+    if (!nvrtc) return false;
+    if (nvrtc_architecture_for(nvrtc, architecture) != architecture)
+        text_add_bytes(output, build->ptx, build->length + 1);
+    else if (!assemble(nvrtc, build, architecture, output, error))
+        return false;
+    return !output->exhausted || FAIL_NO_MEMORY(error);
+}

@@ -1,0 +1,178 @@
+/* CUDA C++ to PTX, through NVRTC. */
+#include "compile/compiler.h"
+
+#include "compile/diagnostics.h"
+#include "compile/libraries.h"
+#include "compile/standins.h"
+
+#include <string.h>
+
+enum { MOST_OWN_OPTIONS = 8 };
+
+typedef struct Run {
+    const Job *job;
+    const Nvrtc *nvrtc;
+    nvrtcProgram program;
+    Arena arena;
+    const char **options;
+    int option_count;
+    Error *error;
+} Run;
+
+static bool check_flag(const char *flag, Error *error) {
+    static const char *const reserved[] = {"arch", "gpu-architecture", "G",        "device-debug",       "dopt",
+                                           "dlto", "dlink-time-opt",   "optix-ir", "fdevice-syntax-only"};
+    const char *name = flag + strspn(flag, "-");
+    size_t length = strcspn(name, "= ");
+    for (size_t i = 0; i < COUNT_OF(reserved); i++) {
+        if (length != strlen(reserved[i]) || strncmp(name, reserved[i], length) != 0) continue;
+        FAIL(error, ERROR_ARGUMENT, "the flag %s cannot be given", flag);
+        return HINT(error, "cudalua chooses the architecture and the kind of output for each device: leave it out");
+    }
+    return true;
+}
+
+/* The compiler pastes these into its input. */
+static bool check_one_line(Strings strings, const char *what, Error *error) {
+    for (int i = 0; i < strings.count; i++) {
+        const char *text = strings.items[i];
+        if (strpbrk(text, "\r\n"))
+            return FAIL(error, ERROR_ARGUMENT, "the %s that starts '%.*s' has a line break", what,
+                        (int)strcspn(text, "\r\n"), text);
+    }
+    return true;
+}
+
+bool compiler_check_options(const Source *source, Error *error) {
+    for (int i = 0; i < source->flags.count; i++)
+        if (!check_flag(source->flags.items[i], error)) return false;
+    return check_one_line(source->defines, "define", error) && check_one_line(source->instances, "kernel name", error);
+}
+
+static void add_terminated(Text *text, const char *string) {
+    text_add_bytes(text, string, strlen(string) + 1);
+}
+
+static void add_strings(Text *key, Strings strings) {
+    text_format(key, "%d:", strings.count);
+    for (int i = 0; i < strings.count; i++) add_terminated(key, strings.items[i]);
+}
+
+void compiler_add_key(const Job *job, Text *key) {
+    text_format(key, "ptx %d %d ", job->target.architecture, job->target.debug);
+    add_strings(key, job->source->defines);
+    add_strings(key, job->source->flags);
+    add_strings(key, job->source->instances);
+    for (int i = 0; i < job->inputs->count; i++) {
+        add_terminated(key, job->inputs->items[i].name);
+        add_terminated(key, job->inputs->items[i].presented);
+    }
+}
+
+static bool check(Run *run, nvrtcResult result) {
+    if (result == NVRTC_ERROR_OUT_OF_MEMORY) return FAIL_NO_MEMORY(run->error);
+    return result == NVRTC_SUCCESS ||
+           FAIL(run->error, ERROR_COMPILE, "the compiler failed: %s", run->nvrtc->GetErrorString(result));
+}
+
+static void add_option(Run *run, const char *start, const char *rest) {
+    run->options[run->option_count++] = arena_format(&run->arena, "%s%s", start, rest);
+}
+
+static void add_options(Run *run, const char *start, Strings rests) {
+    for (int i = 0; i < rests.count; i++) add_option(run, start, rests.items[i]);
+}
+
+static void add_own_options(Run *run, int architecture) {
+    add_option(run, "-arch=compute_", phrase("%d", architecture).text);
+    add_option(run, run->job->target.debug ? "-G" : "-lineinfo", "");
+    /* Both builds must see the same source. */
+    if (run->job->target.debug) add_option(run, "-U__CUDACC_DEBUG__", "");
+    /* Without a seed, the symbols of an unnamed namespace differ between processes, and so between cached builds. */
+    add_option(run, "--frandom-seed=1", "");
+    if (nvrtc_uses_driver_cache(run->nvrtc)) add_option(run, "--no-cache", "");
+}
+
+static bool list_options(Run *run) {
+    const Job *job = run->job;
+    int architecture = nvrtc_architecture_for(run->nvrtc, job->target.architecture);
+    if (architecture == 0) {
+        FAIL(run->error, ERROR_UNSUPPORTED, "CUDA %d.%d cannot compile for a GPU of compute capability %d.%d",
+             run->nvrtc->major, run->nvrtc->minor, job->target.architecture / 10, job->target.architecture % 10);
+        return HINT(run->error, "build cudalua with CUDA 12.9, or use the cpu device");
+    }
+    int most = MOST_OWN_OPTIONS + MOST_TOOLKIT_INCLUDES + job->inputs->folders.count + job->source->defines.count +
+               job->source->flags.count;
+    run->options = ARENA_NEW(&run->arena, const char *, (size_t)most);
+    if (!run->options) return FAIL_NO_MEMORY(run->error);
+    add_own_options(run, architecture);
+    add_options(run, "--define-macro=", job->source->defines);
+    add_options(run, "", job->source->flags);
+    if (job->inputs->incomplete) add_options(run, "--include-path=", job->inputs->folders);
+    for (int i = 0; i < job->installation->include_count; i++)
+        add_option(run, "--include-path=", job->installation->includes[i]);
+    return !run->arena.exhausted || FAIL_NO_MEMORY(run->error);
+}
+
+static bool create_program(Run *run) {
+    const Inputs *inputs = run->job->inputs;
+    int count = inputs->count - 1 + standin_count;
+    const char **names = ARENA_NEW(&run->arena, const char *, (size_t)count);
+    const char **texts = ARENA_NEW(&run->arena, const char *, (size_t)count);
+    if (!names || !texts) return FAIL_NO_MEMORY(run->error);
+    for (int i = 0; i < count; i++) {
+        const Input *own = i < standin_count ? NULL : &inputs->items[i - standin_count + 1];
+        names[i] = own ? own->name : standins[i].name;
+        texts[i] = own ? own->presented : standins[i].text;
+    }
+    const Input *source = &inputs->items[0];
+    if (!check(run, run->nvrtc->CreateProgram(&run->program, source->presented, source->name, count, texts, names)))
+        return false;
+    Strings instances = run->job->source->instances;
+    for (int i = 0; i < instances.count; i++)
+        if (!check(run, run->nvrtc->AddNameExpression(run->program, instances.items[i]))) return false;
+    return true;
+}
+
+static const char *fetch(Run *run, nvrtcResult (*get_size)(nvrtcProgram, size_t *),
+                         nvrtcResult (*get)(nvrtcProgram, char *)) {
+    size_t size = 0;
+    if (!check(run, get_size(run->program, &size))) return NULL;
+    char *text = arena_alloc(&run->arena, size + 1, 1);
+    if (!text) FAIL_NO_MEMORY(run->error);
+    return text && check(run, get(run->program, text)) ? text : NULL;
+}
+
+static bool add_products(Run *run, const char *log, Text *output) {
+    const char *ptx = fetch(run, run->nvrtc->GetPTXSize, run->nvrtc->GetPTX);
+    if (!ptx) return false;
+    add_terminated(output, ptx);
+    diagnostics_add_warnings(log, run->job->installation, output);
+    add_terminated(output, "");
+    Strings instances = run->job->source->instances;
+    for (int i = 0; i < instances.count; i++) {
+        const char *symbol;
+        if (!check(run, run->nvrtc->GetLoweredName(run->program, instances.items[i], &symbol))) return false;
+        add_terminated(output, symbol);
+    }
+    return !output->exhausted || FAIL_NO_MEMORY(run->error);
+}
+
+static bool compile(Run *run, Text *output) {
+    nvrtcResult result = run->nvrtc->CompileProgram(run->program, run->option_count, run->options);
+    const char *log = fetch(run, run->nvrtc->GetProgramLogSize, run->nvrtc->GetProgramLog);
+    if (!log) return false;
+    if (result == NVRTC_SUCCESS) return add_products(run, log, output);
+    if (!*log || result == NVRTC_ERROR_OUT_OF_MEMORY) return check(run, result);
+    diagnostics_fail(log, run->error);
+    return false;
+}
+
+bool compiler_run(const Job *job, Text *output, Error *error) {
+    Run run = {.job = job, .nvrtc = nvrtc_load(error), .error = error};
+    if (!run.nvrtc) return false;
+    bool compiled = list_options(&run) && create_program(&run) && compile(&run, output);
+    if (run.program) run.nvrtc->DestroyProgram(&run.program);
+    arena_free(&run.arena);
+    return compiled;
+}

@@ -1,0 +1,19 @@
+/* One run of NVRTC or nvJitLink. Each has a key, which lists all that its output depends on. */
+#pragma once
+
+#include "compile/inputs.h"
+
+typedef struct Job {
+    const Source *source;
+    const Inputs *inputs;
+    const Installation *installation;
+    Target target;
+} Job;
+
+bool compiler_check_options(const Source *source, Error *error);
+void compiler_add_key(const Job *job, Text *key);
+/* Adds terminated strings to `output`: the PTX, the warnings, and the symbol of each instance. */
+bool compiler_run(const Job *job, Text *output, Error *error);
+
+/* For an architecture that the toolkit does not know, the output is the PTX itself, which the driver compiles. */
+bool assembler_run(const Build *build, int architecture, Text *output, Error *error);

@@ -1,0 +1,206 @@
+/* A diagnostic in NVRTC's log is `file(line): severity: message`, then indented lines of evidence. */
+#include "compile/diagnostics.h"
+
+#include "compile/standins.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_EVIDENCE_LINES = 8, LONGEST_EVIDENCE = 200, MOST_FURTHER_ERRORS = 4 };
+
+typedef struct Diagnostic {
+    char file[PATH_MAX]; /* "" if it has no position */
+    long line;
+    bool is_error;
+    char message[800];
+    const char *evidence, *end;
+} Diagnostic;
+
+static const char *next_line(const char *at) {
+    at = strchrnul(at, '\n');
+    return at + (*at == '\n');
+}
+
+static void copy_text(char *out, size_t size, const char *start, const char *end) {
+    *(char *)mempcpy(out, start, MIN((size_t)(end - start), size - 1)) = '\0';
+}
+
+static bool read_position(const char *start, const char *end, Diagnostic *diagnostic) {
+    static const char *const severities[] = {"): error", "): catastrophic error", "): warning"};
+    for (size_t i = 0; i < COUNT_OF(severities); i++) {
+        const char *closer = memmem(start, (size_t)(end - start), severities[i], strlen(severities[i]));
+        const char *opener = closer ? memrchr(start, '(', (size_t)(closer - start)) : NULL;
+        const char *colon = opener ? memchr(closer + 2, ':', (size_t)(end - closer - 2)) : NULL;
+        if (!colon) continue;
+        copy_text(diagnostic->file, sizeof diagnostic->file, start, opener);
+        copy_text(diagnostic->message, sizeof diagnostic->message, MIN(colon + 2, end), end);
+        diagnostic->line = strtol(opener + 1, NULL, 10);
+        diagnostic->is_error = strstr(severities[i], "error") != NULL;
+        return true;
+    }
+    return false;
+}
+
+/* Those without a position are about options, or come from the optimiser. */
+static bool read_headline(const char *start, const char *end, Diagnostic *diagnostic) {
+    if (read_position(start, end, diagnostic)) return true;
+    *diagnostic->file = '\0';
+    copy_text(diagnostic->message, sizeof diagnostic->message, start, end);
+    diagnostic->is_error = strcasestr(diagnostic->message, "error:") || strcasestr(diagnostic->message, "error :");
+    return diagnostic->is_error || strcasestr(diagnostic->message, "warning:");
+}
+
+static bool next_diagnostic(const char **log, Diagnostic *diagnostic) {
+    while (**log) {
+        const char *start = *log;
+        *log = diagnostic->evidence = next_line(start);
+        while (**log == ' ') *log = next_line(*log);
+        diagnostic->end = *log;
+        if (read_headline(start, strchrnul(start, '\n'), diagnostic)) return true;
+    }
+    return false;
+}
+
+static bool evidence_has(const Diagnostic *diagnostic, const char *text) {
+    return memmem(diagnostic->evidence, (size_t)(diagnostic->end - diagnostic->evidence), text, strlen(text));
+}
+
+/* A mistake that the compiler's own words do not name. It applies when its message and evidence hold those texts. */
+typedef struct Cause {
+    const char *message, *evidence, *text, *advice;
+} Cause;
+
+#define STRAY "unrecognized token"
+#define HOST_FUNCTION "is considered a host function"
+#define RETYPE_QUOTES "type plain \" or ' in their place; word processors and web pages put these in"
+#define RETYPE_SPACE "type an ordinary space in its place; text copied from a web page often has these"
+#define LAUNCH_FROM_LUA "launch it from Lua: kernel{grid = ..., block = ...}(arguments)"
+
+static const Cause causes[] = {
+    {STRAY, "\u201c", "the code has curly quotes", RETYPE_QUOTES},
+    {STRAY, "\u201d", "the code has curly quotes", RETYPE_QUOTES},
+    {STRAY, "\u2018", "the code has curly quotes", RETYPE_QUOTES},
+    {STRAY, "\u2019", "the code has curly quotes", RETYPE_QUOTES},
+    {STRAY, "\xc2\xa0", "the code has a no-break space (U+00A0)", RETYPE_SPACE},
+    {STRAY, "\u202f", "the code has a narrow no-break space (U+202F)", RETYPE_SPACE},
+    {STRAY, "\u3000", "the code has a full-width space (U+3000)", RETYPE_SPACE},
+    {STRAY, "\u200b", "the code has a zero-width space (U+200B)", "delete it, or type the line again"},
+    {STRAY, "\ufeff", "the code has a byte-order mark after its start", "delete it, or type the line again"},
+    {STRAY, "\u2212", "the code has a typographic minus sign (U+2212)", "type a plain - in its place"},
+    {STRAY, "\u2013", "the code has a dash (U+2013)", "type a plain - in its place"},
+    {STRAY, "\x1a", "the code has an end-of-file mark (Ctrl-Z)", "delete it"},
+    {HOST_FUNCTION, " main(", "the source has a host main(), but only device code can be compiled",
+     "keep the __global__ and __device__ functions, and do the rest from Lua"},
+    {HOST_FUNCTION, "<<<", "a <<< >>> launch is host code, but only device code can be compiled", LAUNCH_FROM_LUA},
+    {HOST_FUNCTION, "", "a function without __global__ or __device__ is host code, which cannot be compiled",
+     "mark it __global__ if it is a kernel, or __device__ if kernels call it; else do its work from Lua"},
+    {"is considered a host variable", "", "a variable outside a function is host memory, which kernels cannot use",
+     "mark it __device__, __constant__ or constexpr"},
+    {"kernel launch", "", "a kernel cannot be launched with <<< >>> here", LAUNCH_FROM_LUA},
+};
+
+static const Cause *find_cause(const Diagnostic *diagnostic) {
+    for (const Cause *cause = causes; cause < causes + COUNT_OF(causes); cause++)
+        if (strstr(diagnostic->message, cause->message) && evidence_has(diagnostic, cause->evidence)) return cause;
+    return NULL;
+}
+
+static Phrase quoted_name(const Diagnostic *diagnostic) {
+    const char *quote = strchr(diagnostic->message, '"');
+    return quote ? phrase("%.*s", (int)strcspn(quote + 1, "\""), quote + 1) : (Phrase){""};
+}
+
+static bool is_listed(const char *list, const char *word) {
+    return strstr(list, phrase(" %s ", word).text) != NULL;
+}
+
+static void advise_on_header(const char *name, Error *error) {
+    static const char offered[] = " algorithm array atomic bit complex functional limits numeric optional tuple "
+                                  "type_traits utility ";
+    static const char host_only[] = " chrono fstream iomanip iostream list map memory random set sstream stdexcept "
+                                    "string thread unordered_map vector pthread.h sys/time.h unistd.h windows.h ";
+    if (is_listed(offered, name))
+        HINT(error, "<%s> is a host header: device code has <cuda/std/%s>, in namespace cuda::std", name, name);
+    else if (is_listed(host_only, name))
+        HINT(error, "<%s> is a host header, and only device code is compiled: remove it (kernels have printf)", name);
+    else
+        HINT(error, "check its name, or give its folder in the option include = {...}");
+}
+
+static bool has_non_ascii(const Diagnostic *diagnostic) {
+    for (const char *c = diagnostic->evidence; c < diagnostic->end; c++)
+        if ((unsigned char)*c > '~') return true;
+    return false;
+}
+
+static void advise(const Diagnostic *diagnostic, Error *error) {
+    Phrase name = quoted_name(diagnostic);
+    const char *header = strstr(diagnostic->message, "is undefined") ? standin_declaring(name.text) : NULL;
+    if (header) HINT(error, "add #include <%s>", header);
+    if (strstr(diagnostic->message, "open source file")) advise_on_header(name.text, error);
+    if (strstr(diagnostic->message, STRAY) && has_non_ascii(diagnostic))
+        HINT(error, "the line has a character that is not ASCII, or the file is not saved as UTF-8: type it again");
+    if (strncmp(diagnostic->message, "nvrtc: ", strlen("nvrtc: ")) == 0) HINT(error, "check the option flags = {...}");
+}
+
+static void add_evidence(const Diagnostic *diagnostic, Error *error) {
+    const char *line = diagnostic->evidence;
+    for (int shown = 0; line < diagnostic->end && shown < MOST_EVIDENCE_LINES; shown++, line = next_line(line)) {
+        if (line[1] == ' ') line += 2;
+        HINT(error, "%.*s", (int)MIN(strcspn(line, "\n"), LONGEST_EVIDENCE), line);
+    }
+}
+
+/* Names in `instances` are compiled in a file of the compiler's own, which would mean nothing to the user. */
+static Phrase position(const Diagnostic *diagnostic) {
+    if (!*diagnostic->file || strncmp(diagnostic->file, "__nv_name_map", strlen("__nv_name_map")) == 0)
+        return (Phrase){""};
+    size_t length = strlen(diagnostic->file), skipped = length > LONGEST_EVIDENCE ? length - LONGEST_EVIDENCE : 0;
+    return phrase("%s%s:%ld: ", skipped ? "..." : "", diagnostic->file + skipped, diagnostic->line);
+}
+
+static bool next_error(const char **log, Diagnostic *diagnostic) {
+    while (next_diagnostic(log, diagnostic))
+        if (diagnostic->is_error) return true;
+    return false;
+}
+
+/* One for each further line, as the rest of a line's errors follow from its first. */
+static void add_further_errors(const char *log, Diagnostic *diagnostic, Error *error) {
+    long last_line = diagnostic->line;
+    for (int shown = 0; next_error(&log, diagnostic); last_line = diagnostic->line) {
+        if (diagnostic->line == last_line) continue;
+        if (shown++ == MOST_FURTHER_ERRORS) {
+            HINT(error, "and more");
+            return;
+        }
+        const Cause *cause = find_cause(diagnostic);
+        HINT(error, "also %s%.*s", position(diagnostic).text, LONGEST_EVIDENCE,
+             cause ? cause->text : diagnostic->message);
+    }
+}
+
+void diagnostics_fail(const char *log, Error *error) {
+    Diagnostic first = {0};
+    const char *rest = log;
+    if (!next_error(&rest, &first)) {
+        FAIL(error, ERROR_COMPILE, "the compiler failed: %.*s", (int)strcspn(log, "\n"), log);
+        return;
+    }
+    const Cause *cause = find_cause(&first);
+    FAIL(error, ERROR_COMPILE, "%s%s", position(&first).text, cause ? cause->text : first.message);
+    add_evidence(&first, error);
+    if (cause)
+        HINT(error, "%s", cause->advice);
+    else
+        advise(&first, error);
+    add_further_errors(rest, &first, error);
+}
+
+void diagnostics_add_warnings(const char *log, const Installation *installation, Text *warnings) {
+    for (Diagnostic warning = {0}; next_diagnostic(&log, &warning);) {
+        if (installation_has_header(installation, warning.file) || strstr(warning.file, OWN_FOLDER)) continue;
+        text_format(warnings, "%s%s%s\n", position(&warning).text, *warning.file ? "warning: " : "", warning.message);
+        text_add_bytes(warnings, warning.evidence, (size_t)(warning.end - warning.evidence));
+    }
+}

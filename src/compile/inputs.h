@@ -1,0 +1,30 @@
+/* All the text of the user's that a compile reads, taken once, so that every build of a unit and its cache key agree
+ * however the files change later. */
+#pragma once
+
+#include "compile/installation.h"
+#include "compile/unit.h"
+
+#include <sys/types.h>
+
+typedef struct Input {
+    const char *file;      /* what diagnostics and faults call it */
+    const char *name;      /* by which the compiler finds it */
+    const char *text;      /* with clean line ends and no byte-order mark */
+    const char *presented; /* what the compiler gets: a #line, then the text with its includes bound to `name`s */
+    int first_line;
+    dev_t device; /* of a header that was read from disk, as is `inode` */
+    ino_t inode;
+} Input;
+
+typedef struct Inputs {
+    Input *items; /* the source, then its headers */
+    int count;
+    Strings folders; /* searched for headers: the source's own, then the user's */
+    bool incomplete; /* only the compiler can tell what is included, so it reads `folders` and nothing is cached */
+} Inputs;
+
+bool inputs_gather(Arena *arena, const Source *source, const Installation *installation, Inputs *inputs, Error *error);
+Phrase inputs_line(const Inputs *inputs, const char *file, int line);
+/* Gives a `.file` of the PTX the name that the user knows, and marks it if it is not the user's. */
+void inputs_identify(const Inputs *inputs, const Installation *installation, PtxFile *file);

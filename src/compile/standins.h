@@ -1,0 +1,14 @@
+/* NVRTC comes without the C library's headers. These give what device code may use of them. */
+#pragma once
+
+#include "compile/unit.h"
+
+/* The folder in which the compiler believes cudalua's own files to be. It does not exist. */
+#define OWN_FOLDER "/cudalua.internal/"
+
+extern const Header standins[];
+extern const int standin_count;
+
+bool standin_exists(const char *name);
+/* The stand-in that declares a name such as "uint8_t", or NULL. */
+const char *standin_declaring(const char *identifier);

@@ -1,0 +1,8 @@
+/* Names as C++ writes them, from symbols. The compiler's DWARF leaves out namespaces, and mangles variables. */
+#pragma once
+
+#include "base/arena.h"
+
+/* "ns::scale<float>", where `last` is "scale<float>"; if that is NULL, the symbol's own last part without template
+ * arguments. A function's static variable gives its bare name. Gives NULL when the host is out of memory. */
+const char *demangle(Arena *arena, const char *symbol, const char *last);
