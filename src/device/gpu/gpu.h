@@ -1,0 +1,57 @@
+/* What the parts of the GPU backend share. This folder is the only place with CUDA calls. */
+#pragma once
+
+#include "device/device.h"
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+typedef struct Gpu {
+    Device device;
+    int ordinal;
+    pthread_mutex_t opening; /* over what opens on first need, and the stack size */
+    _Atomic(CUcontext) context;
+    cudaMemPool_t pool;
+    size_t largest_pitch;
+    atomic_uint stack;
+    cudaError_t loss; /* what lost the context */
+    pthread_mutex_t staging_lock;
+    struct Staging *staging;
+} Gpu;
+
+/* The few calls that cudart has no form of. They are had through it, so that libcuda is never linked. */
+#define DRIVER_CALLS(X) \
+    X(cuCtxGetCurrent) X(cuCtxSetCurrent) X(cuLaunchKernel) X(cuKernelGetFunction) X(cuPointerGetAttribute)
+
+typedef struct Driver {
+#define X(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses): a declarator */
+    DRIVER_CALLS(X)
+#undef X
+} Driver;
+
+extern Driver driver;
+
+/* While a Visit lasts, the GPU's context is the thread's current one. The host program's own comes back after it. */
+typedef struct Visit {
+    Gpu *gpu; /* NULL if the GPU cannot be used */
+    CUcontext outer;
+    bool switched;
+} Visit;
+
+/* `error` may be NULL. */
+Visit gpu_enter(Device *device, Error *error);
+void gpu_leave(const Visit *visit);
+
+#define VISIT(name, device, error) __attribute__((cleanup(gpu_leave))) Visit name = gpu_enter(device, error)
+
+/* Gives whether the call succeeded. `doing` completes "failed while ...". */
+bool gpu_check(Gpu *gpu, cudaError_t status, const char *doing, Error *error);
+
+extern const MemoryOps gpu_memory_ops;
+extern const StreamOps gpu_stream_ops;
+extern const KernelOps gpu_kernel_ops;
+
+enum { SMALLEST_STAGED_COPY = 32 << 20 };
+
+/* Copies between the device and pageable host memory at nearly the speed of page-locked memory. */
+cudaError_t gpu_copy_staged(Gpu *gpu, cudaStream_t stream, char *device, char *host, size_t size, bool upload);

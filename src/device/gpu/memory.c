@@ -1,0 +1,152 @@
+/* A GPU's memory, from a stream-ordered pool, and its copies. */
+#include "device/gpu/gpu.h"
+
+#include <stdlib.h>
+
+static Block *new_block(Device *device, BlockKind kind, size_t size, Error *error) {
+    Block *block = malloc(sizeof *block);
+    if (block)
+        *block = (Block){.device = device, .kind = kind, .size = size, .page_locked = kind == BLOCK_MAPPED};
+    else
+        FAIL_NO_MEMORY(error);
+    return block;
+}
+
+static Block *gpu_allocate(DeviceStream *stream, BlockKind kind, size_t size, Error *error) {
+    VISIT(visit, stream->device, error);
+    Block *block = visit.gpu ? new_block(stream->device, kind, size, error) : NULL;
+    if (!block) return NULL;
+    void *address = NULL;
+    size_t rounded = round_up(MAX(size, 1), BLOCK_GRANULE);
+    cudaError_t status = kind == BLOCK_MAPPED
+                             ? cudaHostAlloc(&address, rounded, cudaHostAllocMapped | cudaHostAllocPortable)
+                             : cudaMallocFromPoolAsync(&address, rounded, visit.gpu->pool, stream->handle);
+    if (!gpu_check(visit.gpu, status, "allocating memory", error)) {
+        free(block);
+        return NULL;
+    }
+    block->address = address;
+    device_track(block);
+    return block;
+}
+
+static bool check_residence(Gpu *gpu, void *address, Error *error) {
+    struct cudaPointerAttributes found;
+    if (!gpu_check(gpu, cudaPointerGetAttributes(&found, address), "examining a pointer", error)) return false;
+    if (found.type == cudaMemoryTypeUnregistered) {
+        FAIL(error, ERROR_DEVICE, "%p is not memory that %s can reach", address, gpu->device.id);
+        return HINT(error, "for ordinary host memory, pass device = \"cpu\"");
+    }
+    if (found.type != cudaMemoryTypeDevice || found.device == gpu->ordinal) return true;
+    FAIL(error, ERROR_DEVICE, "%p is memory of cuda:%d, not of %s", address, found.device, gpu->device.id);
+    return HINT(error, "pass device = \"cuda:%d\"", found.device);
+}
+
+static bool check_extent(void *address, size_t size, Error *error) {
+    CUdeviceptr pointer = (CUdeviceptr)(uintptr_t)address, start;
+    size_t length;
+    if (driver.cuPointerGetAttribute(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, pointer) != CUDA_SUCCESS ||
+        driver.cuPointerGetAttribute(&length, CU_POINTER_ATTRIBUTE_RANGE_SIZE, pointer) != CUDA_SUCCESS)
+        return true;
+    size_t left = length - (size_t)(pointer - start);
+    if (size <= left) return true;
+    FAIL(error, ERROR_SHAPE, "the array needs %zu bytes, but its allocation ends %zu bytes after %p", size, left,
+         address);
+    return HINT(error, "check the shape, the dtype and the pitch; the shape counts elements");
+}
+
+static Block *gpu_adopt(Device *device, void *address, size_t size, bool never_written, Error *error) {
+    (void)never_written;
+    VISIT(visit, device, error);
+    if (!visit.gpu || !check_residence(visit.gpu, address, error) || !check_extent(address, size, error)) return NULL;
+    Block *block = new_block(device, BLOCK_ADOPTED, size, error);
+    if (!block) return NULL;
+    block->address = address;
+    device_track(block);
+    return block;
+}
+
+static void gpu_release(DeviceStream *stream, Block *block) {
+    if (block->kind == BLOCK_SYMBOL) return;
+    device_untrack(block);
+    VISIT(visit, block->device, NULL);
+    if (visit.gpu && block->kind == BLOCK_DEVICE) cudaFreeAsync(block->address, stream->handle);
+    if (visit.gpu && block->kind == BLOCK_MAPPED) cudaStreamSynchronize(stream->handle);
+    if (visit.gpu && block->kind == BLOCK_MAPPED) cudaFreeHost(block->address);
+    free(block);
+}
+
+static bool is_pageable(const Block *block) {
+    return (!block->device || block->device->is_host) && !block->page_locked;
+}
+
+static cudaError_t copy_run(Gpu *gpu, cudaStream_t stream, const Span *to, const Span *from, size_t row) {
+    char *target = span_address(to) + row * to->pitch, *source = span_address(from) + row * from->pitch;
+    bool upload = is_pageable(from->block), download = is_pageable(to->block);
+    if (to->width >= SMALLEST_STAGED_COPY && upload != download)
+        return gpu_copy_staged(gpu, stream, upload ? target : source, upload ? source : target, to->width, upload);
+    return cudaMemcpyAsync(target, source, to->width, cudaMemcpyDefault, stream);
+}
+
+static bool gpu_copy(DeviceStream *stream, const Span *to, const Span *from, Error *error) {
+    VISIT(visit, stream->device, error);
+    if (!visit.gpu) return false;
+    cudaError_t status = cudaSuccess;
+    if (to->rows > 1 && MAX(to->pitch, from->pitch) <= visit.gpu->largest_pitch)
+        status = cudaMemcpy2DAsync(span_address(to), to->pitch, span_address(from), from->pitch, to->width, to->rows,
+                                   cudaMemcpyDefault, stream->handle);
+    else
+        for (size_t row = 0; !status && row < to->rows; row++)
+            status = copy_run(visit.gpu, stream->handle, to, from, row);
+    return gpu_check(visit.gpu, status, "copying", error);
+}
+
+static bool gpu_zero(DeviceStream *stream, const Span *span, Error *error) {
+    VISIT(visit, stream->device, error);
+    if (!visit.gpu) return false;
+    cudaError_t status = cudaSuccess;
+    if (span->rows > 1 && span->pitch <= visit.gpu->largest_pitch)
+        status = cudaMemset2DAsync(span_address(span), span->pitch, 0, span->width, span->rows, stream->handle);
+    else
+        for (size_t row = 0; !status && row < span->rows; row++)
+            status = cudaMemsetAsync(span_address(span) + row * span->pitch, 0, span->width, stream->handle);
+    return gpu_check(visit.gpu, status, "clearing memory", error);
+}
+
+static bool gpu_usage(Device *device, MemoryUsage *usage, Error *error) {
+    VISIT(visit, device, error);
+    if (!visit.gpu) return false;
+    uint64_t reserved = 0, taken = 0;
+    cudaError_t status = cudaMemGetInfo(&usage->free, &usage->total);
+    if (!status) status = cudaMemPoolGetAttribute(visit.gpu->pool, cudaMemPoolAttrReservedMemCurrent, &reserved);
+    if (!status) status = cudaMemPoolGetAttribute(visit.gpu->pool, cudaMemPoolAttrUsedMemCurrent, &taken);
+    usage->cached = reserved - MIN(taken, reserved);
+    return gpu_check(visit.gpu, status, "measuring its memory", error);
+}
+
+static void gpu_trim(Device *device) {
+    VISIT(visit, device, NULL);
+    if (visit.gpu) cudaMemPoolTrimTo(visit.gpu->pool, 0);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the interface fixes the signature */
+static bool gpu_find_unwritten(const Span *span, uint8_t *flags) {
+    (void)span, (void)flags;
+    return false;
+}
+
+static void gpu_mark_written(const Span *span) {
+    (void)span;
+}
+
+const MemoryOps gpu_memory_ops = {
+    .allocate = gpu_allocate,
+    .adopt = gpu_adopt,
+    .release = gpu_release,
+    .copy = gpu_copy,
+    .zero = gpu_zero,
+    .usage = gpu_usage,
+    .trim = gpu_trim,
+    .find_unwritten = gpu_find_unwritten,
+    .mark_written = gpu_mark_written,
+};

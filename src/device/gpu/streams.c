@@ -1,0 +1,106 @@
+/* A GPU's streams and events. A DeviceEvent is the cudaEvent_t itself. */
+#include "device/gpu/gpu.h"
+
+#include <stdlib.h>
+
+typedef struct GpuStream {
+    DeviceStream base;
+    bool owned;
+} GpuStream;
+
+static bool check_adopted(Gpu *gpu, cudaStream_t handle, Error *error) {
+    int ordinal;
+    if (!gpu_check(gpu, cudaStreamGetDevice(handle, &ordinal), "examining a stream", error)) return false;
+    if (ordinal == gpu->ordinal) return true;
+    FAIL(error, ERROR_DEVICE, "the stream belongs to cuda:%d, but the current device is %s", ordinal, gpu->device.id);
+    return HINT(error, "call cuda.use(\"cuda:%d\") first", ordinal);
+}
+
+static DeviceStream *gpu_open(Device *device, StreamKind kind, void *handle, Error *error) {
+    VISIT(visit, device, error);
+    if (!visit.gpu || (kind == STREAM_ADOPTED && !check_adopted(visit.gpu, handle, error))) return NULL;
+    GpuStream *stream = malloc(sizeof *stream);
+    if (!stream) {
+        FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    cudaStream_t made = handle;
+    unsigned flags = kind == STREAM_MAIN ? cudaStreamDefault : cudaStreamNonBlocking;
+    bool owned = kind != STREAM_ADOPTED;
+    if (owned && !gpu_check(visit.gpu, cudaStreamCreateWithFlags(&made, flags), "making a stream", error)) {
+        free(stream);
+        return NULL;
+    }
+    *stream = (GpuStream){{.device = device, .handle = made}, owned};
+    return &stream->base;
+}
+
+static void gpu_close(DeviceStream *stream) {
+    VISIT(visit, stream->device, NULL);
+    if (visit.gpu && ((GpuStream *)stream)->owned) cudaStreamDestroy(stream->handle);
+    free(stream);
+}
+
+static Progress to_progress(Gpu *gpu, cudaError_t status, Error *error) {
+    if (status == cudaErrorNotReady) return PROGRESS_BUSY;
+    return gpu_check(gpu, status, "running queued work", error) ? PROGRESS_DONE : PROGRESS_FAILED;
+}
+
+static Progress gpu_query(DeviceStream *stream, Error *error) {
+    VISIT(visit, stream->device, error);
+    return visit.gpu ? to_progress(visit.gpu, cudaStreamQuery(stream->handle), error) : PROGRESS_FAILED;
+}
+
+static bool gpu_finish(DeviceStream *stream, Error *error) {
+    VISIT(visit, stream->device, error);
+    return visit.gpu && to_progress(visit.gpu, cudaStreamSynchronize(stream->handle), error) == PROGRESS_DONE;
+}
+
+static DeviceEvent *gpu_record(DeviceStream *stream, bool timed, Error *error) {
+    VISIT(visit, stream->device, error);
+    if (!visit.gpu) return NULL;
+    cudaEvent_t event = NULL;
+    cudaError_t status = cudaEventCreateWithFlags(&event, timed ? cudaEventDefault : cudaEventDisableTiming);
+    if (!status) status = cudaEventRecord(event, stream->handle);
+    if (gpu_check(visit.gpu, status, "recording an event", error)) return (DeviceEvent *)event;
+    if (event) cudaEventDestroy(event);
+    return NULL;
+}
+
+static bool gpu_follow(DeviceStream *stream, DeviceEvent *event, Error *error) {
+    VISIT(visit, stream->device, error);
+    return visit.gpu &&
+           gpu_check(visit.gpu, cudaStreamWaitEvent(stream->handle, (cudaEvent_t)event, 0), "ordering streams", error);
+}
+
+static Progress gpu_query_event(Device *device, DeviceEvent *event, Error *error) {
+    VISIT(visit, device, error);
+    return visit.gpu ? to_progress(visit.gpu, cudaEventQuery((cudaEvent_t)event), error) : PROGRESS_FAILED;
+}
+
+static bool gpu_seconds_between(Device *device, DeviceEvent *earlier, DeviceEvent *later, double *seconds,
+                                Error *error) {
+    VISIT(visit, device, error);
+    if (!visit.gpu) return false;
+    float milliseconds = 0;
+    cudaError_t status = cudaEventElapsedTime(&milliseconds, (cudaEvent_t)earlier, (cudaEvent_t)later);
+    *seconds = milliseconds / 1000.0;
+    return gpu_check(visit.gpu, status, "timing events", error);
+}
+
+static void gpu_drop_event(Device *device, DeviceEvent *event) {
+    VISIT(visit, device, NULL);
+    if (visit.gpu) cudaEventDestroy((cudaEvent_t)event);
+}
+
+const StreamOps gpu_stream_ops = {
+    .open = gpu_open,
+    .close = gpu_close,
+    .query = gpu_query,
+    .finish = gpu_finish,
+    .record = gpu_record,
+    .follow = gpu_follow,
+    .query_event = gpu_query_event,
+    .seconds_between = gpu_seconds_between,
+    .drop_event = gpu_drop_event,
+};

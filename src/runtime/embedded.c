@@ -1,0 +1,22 @@
+/* The text of kernels/, built into the module so that it needs no files at run time. */
+#include "runtime/builtin.h"
+
+#define EMBEDDED_FILES(X)              \
+    X(negate, "negate.cu")             \
+    X(add_constant, "add_constant.cu") \
+    X(drop_row, "drop_row.cu")         \
+    X(prelude, "lib/prelude.cuh")      \
+    X(map, "lib/map.cuh")              \
+    X(saturate, "lib/saturate.cuh")
+
+#define X(name, path)                                                                                         \
+    __asm__(".pushsection .rodata\nembedded_" #name ":\n.incbin \"kernels/" path "\"\n.byte 0\n.popsection"); \
+    extern const char embedded_##name[] __attribute__((visibility("hidden")));
+EMBEDDED_FILES(X)
+#undef X
+
+#define X(name, path) {path, embedded_##name},
+const Header embedded_files[] = {EMBEDDED_FILES(X)};
+#undef X
+
+const int embedded_file_count = COUNT_OF(embedded_files);
