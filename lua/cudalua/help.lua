@@ -1,0 +1,213 @@
+-- cuda.help: the annotations in types/, as text for a terminal.
+local annotations = require "cudalua.annotations"
+local check = require "cudalua.check"
+local cuda = require "cudalua"
+local internal = require("cudalua.core").internal
+
+local WIDTH = 80
+
+local sections = annotations.read()
+
+---@type cudalua.Entry[]
+local entries = {}
+---@type table<string, cudalua.Entry>
+local records = {}
+for _, section in ipairs(sections) do
+  entries[#entries + 1] = section
+  for _, entry in ipairs(section.entries) do
+    entries[#entries + 1] = entry
+    if entry.kind == "record" then records[entry.name] = entry end
+  end
+end
+
+---Adds `text` after `lead`, in as many lines as it takes, each indented as far.
+local function wrap(out, lead, text)
+  local line, empty = lead, true
+  for word in text:gsub("`", ""):gmatch("%S+") do
+    if not empty and #line + 1 + #word > WIDTH then
+      out[#out + 1] = line
+      line, empty = (" "):rep(#lead), true
+    end
+    line, empty = line .. (empty and "" or " ") .. word, false
+  end
+  out[#out + 1] = line:gsub("%s+$", "")
+end
+
+---Rows of a term and its meaning. A long term has a line to itself.
+local function add_terms(out, indent, rows)
+  local width = 0
+  for _, row in ipairs(rows) do
+    if #row[1] <= WIDTH // 3 then width = math.max(width, #row[1]) end
+  end
+  for _, row in ipairs(rows) do
+    local term = row[1]
+    if #term > width then wrap(out, indent, term) term = "" end
+    wrap(out, indent .. term .. (" "):rep(width - #term + 2), row[2])
+  end
+end
+
+local function add_table(out, markdown)
+  local rows = {}
+  for term, meaning in markdown:match("%-|\n(.*)"):gmatch("| (.-) | ([^\n]*) |\n") do
+    rows[#rows + 1] = { term:gsub("`", ""), (meaning:gsub(" | ", "; ")) }
+  end
+  add_terms(out, "  ", rows)
+end
+
+local function add_markdown(out, lines)
+  local prose, example = (table.concat(lines, "\n") .. "\n```lua\n"):match("(.-)```lua\n(.*)")
+  local first = #out
+  for paragraph in (prose .. "\n"):gmatch("(.-\n)\n") do
+    if #out > first then out[#out + 1] = "" end
+    if paragraph:find("^|") then
+      add_table(out, paragraph)
+    elseif paragraph:find("^%- ") then
+      for item in paragraph:sub(3):gsub("\n%- ", "\0"):gmatch("[^\0]+") do wrap(out, "  - ", item) end
+    else
+      wrap(out, "  ", paragraph)
+    end
+  end
+  if example ~= "" then out[#out + 1] = ("\n" .. example:match("(.-)\n```")):gsub("\n", "\n    ") end
+end
+
+local function describe_slot(slot)
+  return { slot.name, slot.type:gsub("|", " or ") .. (slot.text ~= "" and ": " .. slot.text or "") }
+end
+
+local function record_rows(record)
+  local rows = record.parent and record_rows(records[record.parent]) or {}
+  for _, slot in ipairs(record.slots) do rows[#rows + 1] = describe_slot(slot) end
+  return rows
+end
+
+---Spells out the option tables and result tables that a type names.
+local function add_records(out, type_name)
+  for name in type_name:gmatch("%w+") do
+    if records[name] then
+      out[#out + 1] = ("\n  %s:"):format(name)
+      add_terms(out, "    ", record_rows(records[name]))
+    end
+  end
+end
+
+local function add_member(out, entry)
+  out[#out + 1] = table.concat(annotations.signatures(entry), "\n")
+  add_markdown(out, entry.text)
+  if entry.method then out[#out + 1] = ("  Also a method: array:%s(...)"):format(entry.member) end
+  local rows, types = {}, { table.unpack(entry.results) }
+  for i, slot in ipairs(entry.slots) do rows[i], types[#types + 1] = describe_slot(slot), slot.type end
+  if #rows > 0 then out[#out + 1] = "" end
+  add_terms(out, "  ", rows)
+  add_records(out, table.concat(types, " "))
+end
+
+local function summary(entry)
+  local text = table.concat(entry.text, " ")
+  return text:match("^(.-%.) ") or text
+end
+
+local function add_section(out, section)
+  out[#out + 1] = section.name
+  add_markdown(out, section.text)
+  local rows = {}
+  for _, entry in ipairs(section.entries) do
+    if entry.member then rows[#rows + 1] = { entry.name, summary(entry) } end
+    if entry.kind == "record" and table.concat(section.text):find(entry.name, 1, true) then
+      add_records(out, entry.name)
+    end
+  end
+  if #rows > 0 then out[#out + 1] = "" end
+  add_terms(out, "  ", rows)
+end
+
+local function add_object(out, object)
+  out[#out + 1] = object.name
+  add_markdown(out, object.text)
+  local fields, methods = {}, {}
+  for _, entry in ipairs(entries) do
+    if entry.owner == object.name or entry.method and object.name == "array" then
+      table.insert(entry.kind == "field" and fields or methods, entry.member)
+    end
+  end
+  if #fields > 0 then wrap(out, "  fields:  ", table.concat(fields, " ")) end
+  if #methods > 0 then wrap(out, "  methods: ", table.concat(methods, " ")) end
+end
+
+local function add_record(out, record)
+  out[#out + 1] = record.name
+  add_markdown(out, record.text)
+  add_terms(out, "  ", record_rows(record))
+end
+
+local WRITERS = {
+  section = add_section, object = add_object, record = add_record, ["function"] = add_member, field = add_member,
+}
+
+local function add_overview(out)
+  local rows, topics = {}, {}
+  for _, section in ipairs(sections) do
+    local names = {}
+    for _, entry in ipairs(section.entries) do
+      if entry.member then names[#names + 1] = entry.name:match("^cuda%.(.*)") or entry.name:match("^array(.*)") end
+      if entry.kind == "object" and entry.name ~= "array" then names[#names + 1] = "<" .. entry.name .. ">" end
+    end
+    if #names > 0 then rows[#rows + 1] = { section.name:lower(), table.concat(names, " ") } end
+    if #names == 0 then topics[#topics + 1] = section.name:lower() end
+  end
+  rows[#rows + 1] = { "also", table.concat(topics, " ") }
+  wrap(out, "", ('cudalua %s. For more, give cuda.help any name below, such as "load" or "errors". '
+    .. "A name after : or . belongs to arrays, and one in <> is a kind of object."):format(cuda.version))
+  out[#out + 1] = ""
+  add_terms(out, "", rows)
+end
+
+---The names that an entry goes by, in lower case.
+local function names_of(entry)
+  local names = { entry.name:lower():gsub(":", "."), entry.member }
+  if entry.method then names[#names + 1] = "array." .. entry.member end
+  return names
+end
+
+local function find_by_name(subject)
+  local wanted = subject:lower():gsub("[<>()]", ""):gsub(":", "."):gsub("^a?%.", "array.")
+  local found, known = {}, {}
+  for _, entry in ipairs(entries) do
+    for _, name in ipairs(names_of(entry)) do
+      if name == wanted then found[#found + 1] = entry end
+      known[#known + 1] = name
+    end
+  end
+  if #found > 0 then return found end
+  local nearest = check.nearest(wanted, known)
+  check.raise("argument", ('cuda.help knows nothing called "%s"'):format(subject),
+    nearest and ('did you mean "%s"?'):format(nearest) or "cuda.help() lists every name")
+end
+
+local function name_of_value(value)
+  local kind = internal.kind(value)
+  if kind then return kind end
+  for name, member in pairs(cuda) do
+    if rawequal(member, value) then return "cuda." .. name end
+  end
+  for _, entry in ipairs(entries) do
+    local is_method = entry.kind == "function" and entry.owner ~= "cuda"
+    if is_method and rawequal(internal.methods(entry.owner)[entry.member], value) then return entry.name end
+  end
+  check.raise("type", "cuda.help has nothing on " .. check.describe(value), 'give it a name, such as cuda.help("sum")')
+end
+
+local function help(...)
+  check.arity("cuda.help", 1, ...)
+  local subject, out = ..., {}
+  if subject == nil or subject == cuda then
+    add_overview(out)
+  else
+    for i, entry in ipairs(find_by_name(type(subject) == "string" and subject or name_of_value(subject))) do
+      if i > 1 then out[#out + 1] = "" end
+      WRITERS[entry.kind](out, entry)
+    end
+  end
+  io.stdout:write(table.concat(out, "\n"), "\n"):flush()
+end
+
+return { help = help }

@@ -1,0 +1,277 @@
+---@meta
+
+---@class cudalua
+local cuda = {}
+
+---@alias cudalua.Dtype
+---| "bool" | "int8" | "int16" | "int32" | "int64" | "uint8" | "uint16" | "uint32" | "uint64"
+---| "float16" | "bfloat16" | "float32" | "float64" | "byte"
+---@alias cudalua.Shape integer|integer[]
+---@alias cudalua.Scalar number|boolean
+
+---# Making arrays
+---The element types (`Dtype`) are `bool`, `int8`, `int16`, `int32`, `int64`, `uint8`, `uint16`, `uint32`, `uint64`,
+---`float16`, `bfloat16`, `float32`, `float64`, and `byte` for untyped memory. A `Scalar` is a Lua number or boolean.
+---An element type alone may stand for the options: `cuda.zeros(4, "uint8")`.
+
+---The type, place and layout of a new array.
+---@class cudalua.ArrayOptions
+---@field dtype? cudalua.Dtype the element type
+---@field device? string|cudalua.Device the current one by default
+---@field order? "row"|"column" `"row"`, the default, keeps each row together in memory
+---@field pitched? boolean pad each row (each column, in column order) to an aligned pitch
+---@field pinned? boolean host memory that is page-locked where there is a GPU, for faster copies
+---@field like? cudalua.Array an array whose type, device and layout are the defaults
+
+---Makes an array from a nested table. By default it is int32 if all the values are integers, bool if they are
+---booleans, and float32 otherwise. A ragged row, a hole or a value that does not fit is an error with its position.
+---```lua
+---print(cuda.array{{1, 2}, {3, 4}}[2][1])  --> 3
+---```
+---@param values table
+---@param opts? cudalua.Dtype|cudalua.ArrayOptions
+---@return cudalua.Array
+function cuda.array(values, opts) end
+
+---Makes an array of zeros, float32 by default.
+---@param shape cudalua.Shape
+---@param opts? cudalua.Dtype|cudalua.ArrayOptions
+---@return cudalua.Array
+function cuda.zeros(shape, opts) end
+
+---Makes an array of ones, float32 by default.
+---@param shape cudalua.Shape
+---@param opts? cudalua.Dtype|cudalua.ArrayOptions
+---@return cudalua.Array
+function cuda.ones(shape, opts) end
+
+---Makes an array and writes nothing to it, float32 by default. On `cpu`, using an element before it is written is an
+---`uninitialized` error.
+---@param shape cudalua.Shape
+---@param opts? cudalua.Dtype|cudalua.ArrayOptions
+---@return cudalua.Array
+function cuda.empty(shape, opts) end
+
+---Makes an array with one value throughout, float32 by default.
+---@param shape cudalua.Shape
+---@param value cudalua.Scalar
+---@param opts? cudalua.Dtype|cudalua.ArrayOptions
+---@return cudalua.Array
+function cuda.full(shape, value, opts) end
+
+---Makes a list of the values that `for v = first, last, step` takes.
+---```lua
+---print(cuda.range(10, 1, -3)[4])  --> 1
+---```
+---@param first number
+---@param last number
+---@param step? number 1 by default
+---@param opts? cudalua.Dtype|cudalua.ArrayOptions
+---@return cudalua.Array
+---@overload fun(first: number, last: number, opts: cudalua.Dtype|cudalua.ArrayOptions): cudalua.Array
+function cuda.range(first, last, step, opts) end
+
+---Makes an array of zeros whose rows are padded to an aligned `pitch`. It needs two dimensions or more. A row of a
+---`{height, width, 3}` array is `width * 3` elements; in column order, the columns are padded instead.
+---@param shape integer[]
+---@param opts? cudalua.Dtype|cudalua.ArrayOptions
+---@return cudalua.Array
+function cuda.pitched(shape, opts) end
+
+---Makes zeroed, untyped memory: a `byte` array, which any pointer parameter accepts.
+---@param nbytes integer
+---@return cudalua.Array
+function cuda.buffer(nbytes) end
+
+---Makes an array from a string of packed elements in row order.
+---```lua
+---print(cuda.frombytes(string.pack("ff", 1.5, 2.5), 2, "float32")[2])  --> 2.5
+---```
+---@param bytes string
+---@param shape cudalua.Shape
+---@param opts? cudalua.Dtype|cudalua.ArrayOptions
+---@return cudalua.Array
+function cuda.frombytes(bytes, shape, opts) end
+
+---The options of a new array, and a seed.
+---@class cudalua.RandomOptions: cudalua.ArrayOptions
+---@field seed? integer the same seed gives the same values, on every device
+
+---Makes an array of uniform random numbers, at least 0 and less than 1.
+---@param shape cudalua.Shape
+---@param opts? cudalua.Dtype|cudalua.RandomOptions
+---@return cudalua.Array
+function cuda.random(shape, opts) end
+
+---Makes an array of normal random numbers, with mean 0 and variance 1.
+---@param shape cudalua.Shape
+---@param opts? cudalua.Dtype|cudalua.RandomOptions
+---@return cudalua.Array
+function cuda.randn(shape, opts) end
+
+---What lies at a pointer.
+---@class cudalua.WrapOptions
+---@field dtype cudalua.Dtype the element type, which is required
+---@field device? string|cudalua.Device where the memory is
+---@field order? "row"|"column" `"row"` by default
+---@field pitch? integer bytes from one row to the next, if the rows are padded
+---@field owner? any a value to keep alive as long as the array
+
+---Makes an array over memory that belongs to the host program. Where CUDA knows the pointer, its device and extent are
+---checked. `free` only detaches the array.
+---@param pointer lightuserdata
+---@param shape cudalua.Shape
+---@param opts cudalua.Dtype|cudalua.WrapOptions
+---@return cudalua.Array
+function cuda.wrap(pointer, shape, opts) end
+
+---# Using arrays
+---| Expression | Meaning |
+---|---|---|
+---| `a[i]`, `a[i][j]`, `a[{i, j}]` | an element as a Lua value, or a view if dimensions remain |
+---| `a[{{2, 5}, {}}]` | a view: `{first, last [, step]}` for each dimension, or `{}` for all of it |
+---| `a[...] = v` | stores a number, or a table or array of the right shape |
+---| `#a`, `ipairs(a)`, `pairs(a)` | the length of the first dimension, and walks along it |
+---| `tostring(a)` | the type, layout and values; `...` skips the middle of a large array, `?` was never written |
+---| `local a <close> = ...` | frees the array at the end of the block |
+---
+---An index out of range is an `index` error, and nothing is clamped. Only in a range does -1 mean the last. A view
+---shares its array's memory and keeps it alive. Memory that nothing refers to is reclaimed by itself.
+
+---Elements of one type on one device, in 1 to 8 dimensions.
+---@class cudalua.Array
+---@field shape integer[] The length of each dimension.
+---@field strides integer[] Bytes from one element to the next along each dimension.
+---@field ndim integer The number of dimensions.
+---@field size integer The number of elements.
+---@field itemsize integer Bytes in one element.
+---@field nbytes integer Bytes in all the elements, without padding.
+---@field dtype cudalua.Dtype The element type.
+---@field order "row"|"column" Whether rows or columns lie together in memory.
+---@field device cudalua.Device Where the elements are.
+---@field pitch integer Bytes from one row to the next (one column, in column order), padded or not.
+---@field pointer lightuserdata The address of the first element. Reading it waits for queued work.
+---@field [integer|table] any
+---@operator len: integer
+---@operator unm: cudalua.Array
+---@operator bnot: cudalua.Array
+---@operator add(cudalua.Operand): cudalua.Array
+---@operator sub(cudalua.Operand): cudalua.Array
+---@operator mul(cudalua.Operand): cudalua.Array
+---@operator div(cudalua.Operand): cudalua.Array
+---@operator idiv(cudalua.Operand): cudalua.Array
+---@operator mod(cudalua.Operand): cudalua.Array
+---@operator pow(cudalua.Operand): cudalua.Array
+---@operator band(cudalua.Operand): cudalua.Array
+---@operator bor(cudalua.Operand): cudalua.Array
+---@operator bxor(cudalua.Operand): cudalua.Array
+---@operator shl(cudalua.Operand): cudalua.Array
+---@operator shr(cudalua.Operand): cudalua.Array
+local array = {}
+
+---Stores a number in every element, or a table or array of the same shape.
+---@param value cudalua.Scalar|table|cudalua.Array
+---@return cudalua.Array self
+function array:fill(value) end
+
+---Exchanges two rows. Lua's `a[i], a[j] = a[j], a[i]` would lose one, as rows are views, and so it raises.
+---@param i integer
+---@param j integer
+function array:swap(i, j) end
+
+---Gives the elements as a nested table.
+---@return table
+function array:totable() end
+
+---Gives the elements packed in a string, in row order whatever the layout.
+---@return string
+function array:tobytes() end
+
+---Gives a view with another shape and the same elements. Where the layout allows none, `:copy()` first.
+---@param shape cudalua.Shape
+---@return cudalua.Array
+function array:reshape(shape) end
+
+---Gives a view with the dimensions reversed, or in the order given. Nothing moves: a matrix in row order becomes one in
+---column order.
+---@param axes? integer[] for each new dimension, the old one that it is
+---@return cudalua.Array
+function array:transpose(axes) end
+
+---Gives a view of the same bytes as another element type.
+---@param dtype cudalua.Dtype
+---@param shape? cudalua.Shape
+---@return cudalua.Array
+function array:view(dtype, shape) end
+
+---Makes a copy, in the same order and pitched if this array is, unless the options say otherwise.
+---@param opts? cudalua.Dtype|cudalua.ArrayOptions
+---@return cudalua.Array
+function array:copy(opts) end
+
+---The options of a new array, and what to do with values that do not fit.
+---@class cudalua.ConvertOptions: cudalua.ArrayOptions
+---@field saturate? boolean clamp to the type's range instead of raising
+
+---Makes a copy with another element type. Conversion to an integer drops the fraction, and raises on NaN or overflow.
+---```lua
+---print(cuda.array{1.9, 300}:astype("uint8", {saturate = true})[2])  --> 255
+---```
+---@param dtype cudalua.Dtype
+---@param opts? cudalua.ConvertOptions
+---@return cudalua.Array
+function array:astype(dtype, opts) end
+
+---Makes a copy on a device.
+---@param device string|cudalua.Device
+---@return cudalua.Array
+function array:to(device) end
+
+---Tells whether every element equals its counterpart.
+---@param other cudalua.Operand|table
+---@return boolean
+function array:equals(other) end
+
+---How far `a` may be from `b`: `atol + rtol * abs(b)`.
+---@class cudalua.Tolerance
+---@field rtol? number 1e-5 by default
+---@field atol? number 1e-8 by default
+
+---Tells whether every element is close to its counterpart. NaN is close to nothing.
+---@param other cudalua.Operand|table
+---@param tolerance? cudalua.Tolerance
+---@return boolean
+function array:allclose(other, tolerance) end
+
+---Releases the memory now. Any later use of the array or its views is a `freed` error. On a view, it releases that view
+---alone.
+function array:free() end
+
+---# Copies
+---The arrays supply the direction, pitch and order of a copy, so none of them can be given wrongly.
+
+---Copies into an array, from any device. Shapes and element types must agree; with a `byte` array or a string, the
+---number of bytes must. The two may overlap.
+---@param dst cudalua.Array
+---@param src cudalua.Array|table|string
+---@return cudalua.Array dst
+function cuda.memcpy(dst, src) end
+
+---A rectangle to copy, counted in elements.
+---@class cudalua.Rectangle
+---@field dst cudalua.Array the array to write
+---@field src cudalua.Array the array to read
+---@field rows? integer all of `src` by default
+---@field columns? integer all of `src` by default
+---@field dst_at? integer[] `{row, column}` of its corner in `dst`, `{1, 1}` by default
+---@field src_at? integer[] the same in `src`
+
+---Copies a rectangle, which is checked against both arrays.
+---```lua
+---local canvas = cuda.zeros{4, 4}
+---cuda.memcpy2d{dst = canvas, src = cuda.ones{2, 2}, dst_at = {3, 3}}
+---print(canvas[4][4])  --> 1.0
+---```
+---@param rectangle cudalua.Rectangle
+---@return cudalua.Array dst
+function cuda.memcpy2d(rectangle) end

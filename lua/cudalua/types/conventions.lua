@@ -1,0 +1,65 @@
+---@meta
+-- The files of this folder are the reference: editors, cuda.help and docs/reference.md all read them. A comment that
+-- starts with "# " opens a section.
+
+---# Conventions
+---- In Lua, indices start at 1 and a range includes both ends. Inside a kernel, and in messages about a kernel's
+---  accesses, they start at 0.
+---- A shape is `{rows, columns, ...}`, or one number, and counts elements. Only `cuda.buffer`, `pitch`, `strides`,
+---  `nbytes` and `shared` count bytes.
+---- Where an integer is wanted, a float with a whole value, such as `128^3`, will do. A fraction, or a value out of
+---  range, is a `type` error. Floating types round to nearest, and a value too large for one is an error. A uint64 of
+---  2^63 or more appears in Lua as the negative integer with the same bits.
+---- An unknown option, field or method is an error that suggests the nearest name. A surplus argument is an error too.
+---- Work runs on the device where its arrays are. Mixing devices is a `device` error: move an array with `:to()`.
+---- Built-in operations are queued, and reading a result waits for it. A kernel launched without a stream has finished
+---  when the call returns.
+
+---# Errors
+---Every failure raises a string, `script.lua:12: KIND error: what happened`, with advice on the lines after it. The
+---position is in your own code. Other arrays are intact afterwards, and the next call works. The kinds are stable:
+---
+---| Kind | Cause |
+---|---|---|
+---| `argument` | a missing or surplus argument, or an unknown option or name |
+---| `type` | a value or an array of the wrong type, or a value that does not fit |
+---| `shape` | shapes or layouts that do not go together |
+---| `index` | an index out of range, in Lua |
+---| `freed` | an array used after `free` |
+---| `launch` | a grid, block or shared size that the device or the kernel cannot run |
+---| `compile` | source that does not compile |
+---| `bounds` | a kernel's access outside its array, view, shared or local array; row padding is outside |
+---| `alignment` | a kernel's misaligned access |
+---| `assert` | a failed `assert`, or a trap, in a kernel |
+---| `arithmetic` | an integer division by zero |
+---| `timeout` | a kernel that ran past its `timeout` |
+---| `race` | a data race in shared or global memory (`cpu` only) |
+---| `uninitialized` | the use of a value that was never written (`cpu` only) |
+---| `barrier` | a barrier that only part of a block reaches (`cpu` only) |
+---| `memory` | no room on the device or the host |
+---| `device` | a device or toolkit that is absent or lost, or arrays on different devices |
+---| `file` | a file that cannot be read or written |
+---| `unsupported` | an instruction that the device cannot run or check |
+---
+---No check can see wrong arithmetic, or an index that is wrong but in range. A GPU also misses races, never-written
+---memory, barrier deadlocks, mistakes that the optimiser removed, and an overrun from one local array into the next:
+---run the same script on `cpu` to find those.
+
+---# Limits
+---| What | At most |
+---|---|---|
+---| dimensions of an array, and so the nesting of a table of its elements | 8 |
+---| elements of an array | what memory holds: sizes are 64-bit |
+---| source of a module | 16 MiB |
+---| pixels of an image file | 2^30 |
+---| a side of a JPEG | 65500 pixels |
+---| scans of a progressive JPEG | 500 |
+---| header of a `.npy` file | 10000 bytes |
+---| threads, blocks and shared memory of a launch | `device.limits`; `cpu` has an H100's |
+
+---# Environment
+---| Variable | Meaning |
+---|---|---|
+---| `CUDALUA_DEVICE` | the first current device; by default `cuda:0`, or `cpu` where there is no GPU |
+---| `CUDALUA_CACHE_DIR` | where compiled kernels are kept; by default `$XDG_CACHE_HOME/cudalua` |
+---| `NO_COLOR` | if not empty, `cuda.show` draws with plain characters |

@@ -1,0 +1,124 @@
+---@meta
+
+---@class cudalua
+local cuda = {}
+
+---# Kernels
+---Kernels are CUDA C++, compiled when the script runs and cached on disk. `extern "C"` is never needed. The usual C
+---headers and the toolkit's device headers can be included. If the source is a long string in a Lua file, errors and
+---faults give that file's lines. Compiler warnings go to stderr, once.
+
+---How to compile.
+---@class cudalua.CompileOptions
+---@field defines? table<string, string|cudalua.Scalar> macros by name
+---@field include? string[] folders to search for headers
+---@field flags? string[] further options for NVRTC
+
+---How to compile, and which kernel to take.
+---@class cudalua.KernelOptions: cudalua.CompileOptions
+---@field name? string needed if the source has several kernels, or a template
+
+---Compiles source, and gives its one `__global__` function.
+---```lua
+---local double = cuda.kernel [[
+---__global__ void twice(int *values, int n) {
+---    int i = blockIdx.x * blockDim.x + threadIdx.x;
+---    if (i < n) values[i] *= 2;
+---}]]
+---local a = cuda.range(1, 100)
+---double{threads = a.size}(a, a.size)
+---print(a[100])  --> 200
+---```
+---@param source string
+---@param opts? cudalua.KernelOptions
+---@return cudalua.Kernel
+function cuda.kernel(source, opts) end
+
+---Compiles source with any number of kernels and variables.
+---@param source string
+---@param opts? cudalua.CompileOptions
+---@return cudalua.Module
+function cuda.compile(source, opts) end
+
+---Compiles a file.
+---@param path string
+---@param opts? cudalua.CompileOptions
+---@return cudalua.Module
+function cuda.compile_file(path, opts) end
+
+---Compiled source.
+---@class cudalua.Module
+---@field names string[] The names of its kernels.
+---@field ptx string The compiler's output.
+---@field log string The compiler's warnings.
+local module = {}
+
+---Gives a kernel by its C++ name, such as `"scale"`, `"ns::scale"` or `"scale<float>"`.
+---@param name string
+---@return cudalua.Kernel
+function module:kernel(name) end
+
+---Gives a `__device__` or `__constant__` variable as an array. A scalar has one element.
+---@param name string
+---@return cudalua.Array
+function module:global(name) end
+
+---A `__global__` function, which prints as its C signature. `kernel{...}` gives a launcher: see "launching".
+---@class cudalua.Kernel
+---@field name string Its C++ name.
+---@field params {name: string, type: string}[] Its parameters, with their C types.
+---@field source string The source of its module.
+---@field module cudalua.Module The module that it is in.
+---@overload fun(geometry: cudalua.Geometry): cudalua.Launcher
+local kernel = {}
+
+---Reports what the kernel needs on the current device, and the blocks that it can run in.
+---@return cudalua.Attributes
+function kernel:attributes() end
+
+---What a kernel needs.
+---@class cudalua.Attributes
+---@field registers integer for each thread
+---@field shared integer bytes of static shared memory
+---@field max_block integer the most threads in a block
+---@field best_block integer the block size that keeps the device fullest
+
+---# Launching
+---`kernel{...}` checks a `Geometry` and gives a launcher. Calling that checks the arguments and runs the kernel.
+---Without a stream, it has finished and its `printf` output has appeared when the call returns; Ctrl-C stops it.
+---
+---Each argument is converted to its parameter's C type:
+---
+---| Parameter | Takes |
+---|---|---|
+---| integer, enum, `bool`, floating | a Lua value that fits |
+---| `T *` | an array of `T`, a `byte` array, or `cuda.null` |
+---| a pointer to a vector such as `float4`, or to a struct of one scalar type | an array of that scalar type |
+---| `void *` | any array |
+---| a struct or vector by value | a table, by field name or position, with arrays for its pointers |
+---| `T **` | a list of arrays |
+---
+---A kernel sees memory as it lies. So a view must be dense, or rows at a constant pitch, and the matrices of one launch
+---must have the same order; anything else is a `shape` error.
+---
+---Every access is checked against the array that its pointer came from. A bad one does not happen, and the error gives
+---the line, the thread, the parameter and the index. The arrays that the kernel could write may then be partly written;
+---no others change.
+
+---How to launch a kernel. A size is a number, or `{x, y, z}`.
+---@class cudalua.Geometry
+---@field grid? cudalua.Shape blocks in the grid
+---@field block? cudalua.Shape threads in a block; optional with `threads`
+---@field threads? cudalua.Shape instead of `grid`: at least this many, such as `a.size` or `{width, height}`
+---@field shared? integer bytes of dynamic shared memory
+---@field stream? cudalua.Stream queue the launch there, and return at once
+---@field timeout? number seconds after which the kernel is stopped with a `timeout` error
+---@field checked? boolean `false` drops the checks inside the kernel; on a GPU, a bad access then loses the device
+
+---A kernel with its geometry. Call it with the kernel's arguments, as often as you like.
+---@class cudalua.Launcher
+---@overload fun(...: any)
+local launcher = {}
+
+---@class cudalua
+---@field null lightuserdata The null pointer, as a kernel's argument.

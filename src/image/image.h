@@ -1,0 +1,53 @@
+/* What the files of the module cudalua.image share.
+ *
+ * Bad data is reported by throwing a table {cause = text}, to which lua/cudalua/files.lua adds the path. The throw may
+ * pass through libpng or libjpeg, which expect a longjmp; their state always has a to-be-closed owner by then. */
+#pragma once
+
+#include "base/common.h"
+
+#include <lauxlib.h>
+#include <lua.h>
+
+#define PIXEL_LIMIT (UINT64_C(1) << 30)
+
+/* Rows of pixels with nothing between them. A sample of two bytes is in the host's byte order. */
+typedef struct Raster {
+    size_t height, width;
+    int channels, sample_size;
+} Raster;
+
+static inline size_t raster_row_size(const Raster *raster) {
+    return raster->width * (size_t)raster->channels * (size_t)raster->sample_size;
+}
+
+static inline size_t raster_size(const Raster *raster) {
+    return raster->height * raster_row_size(raster);
+}
+
+/* The format is lua_pushfstring's. */
+_Noreturn void refuse(lua_State *L, const char *format, ...);
+/* Throws what Lua throws when it runs out itself. */
+_Noreturn void out_of_memory(lua_State *L);
+void check_pixel_limit(lua_State *L, const Raster *raster);
+_Noreturn void refuse_claim(lua_State *L, const Raster *raster, size_t file_size);
+
+/* Pushes zeroed memory that `release` is called on when the running C function ends, however it ends. */
+void *push_owner(lua_State *L, size_t size, lua_CFunction release);
+
+/* In Lua a raster is {bytes =, height =, width =, channels =, sample_size =}. The bytes are left on the stack. */
+const uint8_t *check_raster(lua_State *L, int index, Raster *raster);
+/* Replaces the bytes on top of the stack with such a table. */
+void wrap_raster(lua_State *L, const Raster *raster);
+
+/* The functions of the module; lua/cudalua/types/image.lua has their signatures. */
+int image_decode_png(lua_State *L);
+int image_encode_png(lua_State *L);
+int image_decode_jpeg(lua_State *L);
+int image_encode_jpeg(lua_State *L);
+int image_orient(lua_State *L);
+int image_swap_bytes(lua_State *L);
+int image_parse_samples(lua_State *L);
+int image_stretch_samples(lua_State *L);
+int image_replace_file(lua_State *L);
+int image_terminal_size(lua_State *L);

@@ -1,0 +1,111 @@
+/* The module cudalua.image: the parts of loading, saving and showing that Lua cannot do, or not quickly. It is apart
+ * from the core so that the image libraries are loaded only by scripts that use files. */
+#include "image/image.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+static _Noreturn void throw_top(lua_State *L) {
+    lua_error(L);
+    abort(); /* never reached: Lua's header does not say that lua_error cannot return */
+}
+
+void refuse(lua_State *L, const char *format, ...) {
+    lua_createtable(L, 0, 1);
+    va_list arguments;
+    va_start(arguments, format);
+    lua_pushvfstring(L, format, arguments);
+    va_end(arguments);
+    lua_setfield(L, -2, "cause");
+    throw_top(L);
+}
+
+void out_of_memory(lua_State *L) {
+    lua_pushliteral(L, "not enough memory");
+    throw_top(L);
+}
+
+void check_pixel_limit(lua_State *L, const Raster *raster) {
+    if ((uint64_t)raster->height * raster->width <= PIXEL_LIMIT) return;
+    refuse(L, "its header claims %I rows of %I pixels, which is over the limit of 2^30 pixels",
+           (lua_Integer)raster->height, (lua_Integer)raster->width);
+}
+
+void refuse_claim(lua_State *L, const Raster *raster, size_t file_size) {
+    refuse(L, "it is truncated or corrupt: its header claims %I rows of %I pixels, which %I bytes cannot hold",
+           (lua_Integer)raster->height, (lua_Integer)raster->width, (lua_Integer)file_size);
+}
+
+void *push_owner(lua_State *L, size_t size, lua_CFunction release) {
+    void *owner = memset(lua_newuserdatauv(L, size, 0), 0, size);
+    lua_createtable(L, 0, 2);
+    lua_pushcfunction(L, release);
+    lua_setfield(L, -2, "__close");
+    lua_pushcfunction(L, release); /* a coroutine that dies of an error closes nothing */
+    lua_setfield(L, -2, "__gc");
+    lua_setmetatable(L, -2);
+    lua_toclose(L, -1);
+    return owner;
+}
+
+static size_t count_field(lua_State *L, int index, const char *name, lua_Integer most) {
+    lua_getfield(L, index, name);
+    lua_Integer count = lua_tointeger(L, -1);
+    luaL_argcheck(L, count >= 1 && count <= most, index, name);
+    lua_pop(L, 1);
+    return (size_t)count;
+}
+
+const uint8_t *check_raster(lua_State *L, int index, Raster *raster) {
+    luaL_checktype(L, index, LUA_TTABLE);
+    raster->height = count_field(L, index, "height", PIXEL_LIMIT);
+    raster->width = count_field(L, index, "width", PIXEL_LIMIT);
+    raster->channels = (int)count_field(L, index, "channels", 4);
+    raster->sample_size = (int)count_field(L, index, "sample_size", 2);
+    lua_getfield(L, index, "bytes");
+    size_t size = 0;
+    const char *bytes = lua_tolstring(L, -1, &size);
+    luaL_argcheck(L, size == raster_size(raster), index, "bytes");
+    return (const uint8_t *)bytes;
+}
+
+static void set_count(lua_State *L, const char *name, size_t count) {
+    lua_pushinteger(L, (lua_Integer)count);
+    lua_setfield(L, -2, name);
+}
+
+void wrap_raster(lua_State *L, const Raster *raster) {
+    lua_createtable(L, 0, 5);
+    lua_insert(L, -2);
+    lua_setfield(L, -2, "bytes");
+    set_count(L, "height", raster->height);
+    set_count(L, "width", raster->width);
+    set_count(L, "channels", (size_t)raster->channels);
+    set_count(L, "sample_size", (size_t)raster->sample_size);
+}
+
+/* A format's functions are absent when its library was. */
+static const luaL_Reg functions[] = {
+#ifdef CUDALUA_HAVE_PNG
+    {"decode_png", image_decode_png},
+    {"encode_png", image_encode_png},
+#endif
+#ifdef CUDALUA_HAVE_JPEG
+    {"decode_jpeg", image_decode_jpeg},
+    {"encode_jpeg", image_encode_jpeg},
+#endif
+    {"orient", image_orient},
+    {"swap_bytes", image_swap_bytes},
+    {"parse_samples", image_parse_samples},
+    {"stretch_samples", image_stretch_samples},
+    {"replace_file", image_replace_file},
+    {"terminal_size", image_terminal_size},
+    {NULL, NULL},
+};
+
+__attribute__((visibility("default"))) int luaopen_cudalua_image(lua_State *L) {
+    luaL_newlib(L, functions);
+    set_count(L, "pixel_limit", PIXEL_LIMIT);
+    return 1;
+}
