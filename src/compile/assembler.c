@@ -6,17 +6,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_LOG_LINES = 6 };
-
-static bool fail_with_log(const char *log, Error *error) {
-    size_t length = strcspn(log, "\n");
-    FAIL(error, ERROR_COMPILE, "the code cannot be assembled for the GPU: %.*s", (int)length, log);
-    for (int shown = 0; log[length] && log[length + 1] && shown < MOST_LOG_LINES; shown++) {
-        log += length + 1;
-        length = strcspn(log, "\n");
-        HINT(error, "%.*s", (int)length, log);
+/* Each reason follows "error   : ", among lines that only say that there was one. */
+static void fail_with_log(const char *log, Error *error) {
+    static const char mark[] = "error   : ";
+    const char *reason = strstr(log, mark);
+    reason = reason ? reason + strlen(mark) : log;
+    FAIL(error, ERROR_COMPILE, "the code cannot be assembled for the GPU: %.*s", (int)strcspn(reason, "\n"), reason);
+    if (strstr(log, "Undefined reference")) HINT(error, "define every function that a kernel calls in the same source");
+    if (strstr(log, "too much shared data"))
+        HINT(error, "over 48 KB, declare the array extern __shared__ and give its size as the launch's `shared`");
+    while ((reason = strstr(reason + 1, mark))) {
+        reason += strlen(mark) - 1;
+        HINT(error, "also%.*s", (int)strcspn(reason, "\n"), reason);
     }
-    return false;
 }
 
 static bool report(const Linker *linker, nvJitLinkHandle link, nvJitLinkResult result, Error *error) {
@@ -25,7 +27,7 @@ static bool report(const Linker *linker, nvJitLinkHandle link, nvJitLinkResult r
     if (!link || linker->GetErrorLogSize(link, &size) != NVJITLINK_SUCCESS || size <= 1) return false;
     char *log = calloc(size + 1, 1);
     if (!log) return FAIL_NO_MEMORY(error);
-    if (linker->GetErrorLog(link, log) == NVJITLINK_SUCCESS) fail_with_log(log, error);
+    if (linker->GetErrorLog(link, log) == NVJITLINK_SUCCESS && *log) fail_with_log(log, error);
     free(log);
     return false;
 }

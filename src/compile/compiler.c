@@ -120,10 +120,13 @@ static bool create_program(Run *run) {
     const char **names = ARENA_NEW(&run->arena, const char *, (size_t)count);
     const char **texts = ARENA_NEW(&run->arena, const char *, (size_t)count);
     if (!names || !texts) return FAIL_NO_MEMORY(run->error);
-    for (int i = 0; i < count; i++) {
-        const Input *own = i < standin_count ? NULL : &inputs->items[i - standin_count + 1];
-        names[i] = own ? own->name : standins[i].name;
-        texts[i] = own ? own->presented : standins[i].text;
+    for (int i = 0; i < standin_count; i++) {
+        names[i] = standins[i].name;
+        texts[i] = standins[i].text;
+    }
+    for (int i = 1; i < inputs->count; i++) {
+        names[standin_count + i - 1] = inputs->items[i].name;
+        texts[standin_count + i - 1] = inputs->items[i].presented;
     }
     const Input *source = &inputs->items[0];
     if (!check(run, run->nvrtc->CreateProgram(&run->program, source->presented, source->name, count, texts, names)))

@@ -85,7 +85,7 @@ static const Cause causes[] = {
     {STRAY, "\u202f", "the code has a narrow no-break space (U+202F)", RETYPE_SPACE},
     {STRAY, "\u3000", "the code has a full-width space (U+3000)", RETYPE_SPACE},
     {STRAY, "\u200b", "the code has a zero-width space (U+200B)", "delete it, or type the line again"},
-    {STRAY, "\ufeff", "the code has a byte-order mark after its start", "delete it, or type the line again"},
+    {STRAY, "\ufeff", "the code has a byte-order mark (U+FEFF)", "delete it, or save the file without one"},
     {STRAY, "\u2212", "the code has a typographic minus sign (U+2212)", "type a plain - in its place"},
     {STRAY, "\u2013", "the code has a dash (U+2013)", "type a plain - in its place"},
     {STRAY, "\x1a", "the code has an end-of-file mark (Ctrl-Z)", "delete it"},

@@ -103,10 +103,10 @@ const Header standins[] = {
         "#define DBL_MIN 2.2250738585072014e-308\n"
         "#define DBL_MAX 1.7976931348623157e308\n"),
     STANDIN("math.h",
-        "#define HUGE_VALF __builtin_huge_valf()\n"
-        "#define HUGE_VAL __builtin_huge_val()\n"
+        "#define HUGE_VALF __builtin_bit_cast(float, 0x7f800000)\n"
+        "#define HUGE_VAL __builtin_bit_cast(double, 0x7ff0000000000000LL)\n"
         "#define INFINITY HUGE_VALF\n"
-        "#define NAN __builtin_nanf(\"\")\n"
+        "#define NAN __builtin_bit_cast(float, 0x7fc00000)\n"
         "#define M_E 2.718281828459045\n"
         "#define M_LOG2E 1.4426950408889634\n"
         "#define M_LOG10E 0.4342944819032518\n"

@@ -31,15 +31,18 @@ static int precedence(const Token *token) {
     return 0;
 }
 
-static int64_t apply(uint64_t operation, int64_t a, int64_t b) {
+/* Gives false for a division by zero. */
+static bool apply(uint64_t operation, int64_t a, int64_t b, int64_t *value) {
     uint64_t ua = (uint64_t)a, ub = (uint64_t)b;
+    if (b == 0 && (operation == '/' || operation == '%')) return false;
     switch (operation) {
 #define X(symbol, level, result) \
-    case symbol: return (int64_t)(result);
+    case symbol: *value = (int64_t)(result); break;
         BINARY_OPERATORS(X)
 #undef X
-    default: return 0;
+    default: break;
     }
+    return true;
 }
 
 /* literal = integer | float | "WARP_SZ" */
@@ -93,9 +96,8 @@ static bool parse_binary(Parser *parser, int above, PtxOperand *left) {
         if (!parse_binary(parser, precedence(&operation), &right)) return false;
         if (left->kind != OPERAND_INTEGER || right.kind != OPERAND_INTEGER)
             return REJECT_AT(parser, &operation, "arithmetic on floating constants is not supported");
-        if (right.value == 0 && (operation.value == '/' || operation.value == '%'))
+        if (!apply(operation.value, left->value, right.value, &left->value))
             return REJECT_AT(parser, &operation, "division by zero");
-        left->value = apply(operation.value, left->value, right.value);
     }
     return true;
 }
