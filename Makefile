@@ -1,28 +1,146 @@
-# Builds cudalua's two Lua modules into $(BUILD).
+# make             build into build/, installing nothing
+# make demo        set up what is missing, then run the demo; IMAGE=photo.png gives it a picture
+# make test        set up what is missing, then run the specs on the current device; SPECS=file picks some
+# make repl        start Lua with `cuda` loaded
+# make gpu-check   run the specs on cuda:0
+# make bench       run the benchmarks; BENCH=name picks one
+# make sanitize    run the specs under AddressSanitizer and UBSan
+# make fuzz        fuzz each parser for FUZZ_SECONDS
+# make lint        check format, warnings and types
+# make install     copy the module below PREFIX
+# make clean       remove what was built, except a downloaded toolkit
+#
+# CUDA_DIR, LUA and LUA_INCDIR are searched for unless they are given.
 BUILD ?= build
-CUDA_DIR ?= /usr/local/cuda
 CFLAGS ?= -O2 -g
-LUA ?= lua5.4
+PREFIX ?= /usr/local
+LUADIR ?= $(PREFIX)/share/lua/5.4
+LIBDIR ?= $(PREFIX)/lib/lua/5.4
+FUZZ_SECONDS ?= 30
+LUA ?= $(shell sh rockspec/configure.sh lua)
 
-FLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -fPIC -fvisibility=hidden -pthread -Isrc -isystem /usr/include/lua5.4 \
-	-isystem $(CUDA_DIR)/include -DCUDALUA_TOOLKIT='"$(CUDA_DIR)"' $(CFLAGS)
-CORE := $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/image/%,$(wildcard src/*/*.c src/*/*/*.c)))
-IMAGE := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/image/*.c))
+SOURCES := $(wildcard src/*/*.c src/*/*/*.c)
+IMAGE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter src/image/%,$(SOURCES)))
+BINDING_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter src/binding/%,$(SOURCES)))
+PLAIN_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/image/% src/binding/%,$(SOURCES)))
+TOOLS := $(patsubst spec/tools/%.c,$(BUILD)/spec/%,$(wildcard spec/tools/*.c))
+C_FILES := $(wildcard src/*/*.[ch] src/*/*/*.[ch] spec/*/*.[ch])
+KERNEL_FILES := $(wildcard kernels/*.cu kernels/lib/*)
+
+# Users' text reaches recipes through the environment, so that neither make nor the shell expands it.
+override IMAGE := $(value IMAGE)
+export IMAGE BENCH CC CPPFLAGS CFLAGS LDFLAGS CUDA_DIR LUA_INCDIR DESTDIR LUADIR LIBDIR
+
+# What runs Lua puts this checkout first on its search paths.
+WITH_MODULE = export LUA_PATH="$$PWD/lua/?.lua;$$PWD/lua/?/init.lua;$${LUA_PATH_5_4:-$${LUA_PATH:-;}}" \
+	LUA_CPATH="$$(cd $(BUILD) && pwd)/?.so;$${LUA_CPATH_5_4:-$${LUA_CPATH:-;}}"; unset LUA_PATH_5_4 LUA_CPATH_5_4
+WITH_SPECS = $(WITH_MODULE); export CUDALUA_BUILD="$$(cd $(BUILD) && pwd)"; \
+	export CUDALUA_CACHE_DIR="$${CUDALUA_CACHE_DIR:-$$CUDALUA_BUILD/cache}"
+
+.PHONY: all tools demo test specs repl gpu-check bench sanitize fuzz run-fuzzers lint tidy install clean configure setup
+.DELETE_ON_ERROR:
+.SUFFIXES:
+
+ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS))$(filter -j%,$(MAKEFLAGS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+MAKEFLAGS += --no-print-directory
+ifndef V
+.SILENT:
+endif
 
 all: $(BUILD)/cudalua/core.so $(BUILD)/cudalua/image.so
+tools: $(TOOLS)
 
-$(BUILD)/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(FLAGS) -MMD -MP -c $< -o $@
+setup:
+	sh rockspec/setup.sh $(filter demo test,$(MAKECMDGOALS))
 
-$(BUILD)/src/runtime/embedded.o: $(wildcard kernels/*.cu kernels/lib/*)
+configure: $(if $(filter demo test,$(MAKECMDGOALS)),setup)
+	sh rockspec/configure.sh flags $(BUILD)
 
-$(BUILD)/cudalua/core.so: $(CORE)
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) -shared -Wl,-z,nodelete -o $@ $^ -L$(CUDA_DIR)/lib64 -lcudart_static -pthread -ldl -lrt -lm
+# These files are rewritten only when their flags change, and what depends on them is then built again.
+$(BUILD)/compile.flags $(BUILD)/core.flags $(BUILD)/image.flags: configure ; :
 
-$(BUILD)/cudalua/image.so: $(IMAGE)
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) -shared -o $@ $^ -lpng -ljpeg
+$(BUILD)/%.o: %.c $(BUILD)/compile.flags
+	echo "CC $<"
+	mkdir -p $(@D)
+	$(CC) @$(BUILD)/compile.flags -MMD -MP -c $< -o $@
 
--include $(CORE:.o=.d) $(IMAGE:.o=.d)
+$(BUILD)/src/runtime/embedded.o: $(KERNEL_FILES)
+
+# cudart cannot be unloaded safely, hence nodelete.
+$(BUILD)/cudalua/core.so: $(BINDING_OBJECTS) $(PLAIN_OBJECTS) $(BUILD)/core.flags
+$(BUILD)/cudalua/image.so: $(IMAGE_OBJECTS) $(BUILD)/image.flags
+$(BUILD)/cudalua/%.so:
+	echo "LD $@"
+	mkdir -p $(@D)
+	$(CC) -shared -Wl,-z,nodelete -o $@ $(filter %.o,$^) @$(BUILD)/$*.flags
+
+$(BUILD)/plain.a: $(PLAIN_OBJECTS)
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(TOOLS): $(BUILD)/spec/%: $(BUILD)/spec/tools/%.o $(BUILD)/plain.a $(BUILD)/core.flags
+	echo "LD $@"
+	$(CC) -o $@ $< $(BUILD)/plain.a @$(BUILD)/core.flags
+
+demo: all
+	$(WITH_MODULE); "$(LUA)" examples/demo.lua $${IMAGE:+"$$IMAGE"}
+
+repl: all
+	$(WITH_MODULE); exec "$(LUA)" -e 'cuda = require "cudalua"' -i
+
+test: specs
+specs: all tools
+	$(WITH_SPECS); "$(LUA)" spec/support/run.lua $(SPECS)
+
+gpu-check: all tools
+	$(WITH_SPECS); CUDALUA_DEVICE=cuda:0 "$(LUA)" spec/support/run.lua $(SPECS)
+
+bench: all tools
+	$(WITH_SPECS); set -e; if [ -n "$$BENCH" ]; then set -- "spec/bench/$$BENCH.lua"; else set -- spec/bench/*.lua; fi; \
+	for script; do "$(LUA)" "$$script"; echo; done
+
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZED = PATH="$$PWD/$(BUILD)/sanitize/bin:$$PATH" CUDALUA_SANITIZED=1 \
+	ASAN_OPTIONS=allocator_may_return_null=1:protect_shadow_gap=0 UBSAN_OPTIONS=print_stacktrace=1 \
+	LSAN_OPTIONS="print_suppressions=0:suppressions='$$PWD/.ci/leaks.txt'" \
+	$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS="-O1 -g $(SANITIZERS)" LUA="$$PWD/$(BUILD)/sanitize/bin/lua5.4"
+
+sanitize:
+	sh .ci/sanitized-lua.sh "$(LUA)" $(BUILD)/sanitize/bin/lua5.4
+	+$(SANITIZED) specs
+
+fuzz:
+	sh .ci/sanitized-lua.sh "$(LUA)" $(BUILD)/sanitize/bin/lua5.4
+	+$(SANITIZED) run-fuzzers
+
+run-fuzzers: all tools
+	$(WITH_SPECS); FUZZ_SECONDS=$(FUZZ_SECONDS) sh spec/fuzz/run.sh "$(LUA)"
+
+lint:
+	clang-format --dry-run --Werror $(C_FILES)
+	luacheck --quiet .
+	lua-language-server --check=lua --checklevel=Warning --configpath="$$PWD/.luarc.json" --logpath=$(BUILD)/lint/log \
+		--metapath=$(BUILD)/lint/meta
+	$(MAKE) BUILD=$(BUILD)/lint CFLAGS="-O2 -Werror" tidy
+
+tidy: $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
+
+.SECONDARY: $(patsubst %.c,$(BUILD)/%.o,$(filter spec/%.c,$(C_FILES)))
+$(BUILD)/%.tidy: $(BUILD)/%.o .clang-tidy
+	xargs -a $(BUILD)/compile.flags clang-tidy --quiet $*.c -- -fno-caret-diagnostics
+	touch $@
+
+install: all
+	install -d "$$DESTDIR$$LIBDIR/cudalua"
+	install -m 755 $(BUILD)/cudalua/*.so "$$DESTDIR$$LIBDIR/cudalua"
+	cd lua && find . -name '*.lua' | while read -r file; do \
+		install -D -m 644 "$$file" "$$DESTDIR$$LUADIR/$$file" || exit; done
+	if grep -q /build/toolkit/ $(BUILD)/core.flags; then \
+		echo "note: the module loads its compiler from build/toolkit/cuda; if that moves, set CUDA_DIR to it"; fi
+
+clean:
+	rm -rf $(filter-out $(BUILD)/toolkit,$(wildcard $(BUILD)/*))
+
+-include $(patsubst %.c,$(BUILD)/%.d,$(filter %.c,$(C_FILES)))

@@ -1,0 +1,14 @@
+-- Runs busted on the specs that suit the current device. Its arguments are busted's.
+local found, runner = pcall(require, "busted.runner")
+if not found then
+  io.stderr:write("the specs need busted for Lua 5.4 (Debian and Ubuntu: lua-busted)\n")
+  os.exit(1)
+end
+
+local device = require("cudalua").device()
+print("Running the specs on " .. device.id)
+
+local excluded = { device.kind == "gpu" and "cpu" or "gpu" }
+if os.getenv "CUDALUA_SANITIZED" then table.insert(excluded, "unsanitized") end
+table.insert(arg, 1, "--exclude-tags=" .. table.concat(excluded, ","))
+runner { standalone = false }

@@ -1,0 +1,26 @@
+-- A busted helper that ends the output with the totals, and fails a run in which no spec ran.
+local busted = require "busted"
+
+local passed, failed, skipped = 0, 0, 0
+
+busted.subscribe({ "test", "end" }, function(_, _, status)
+  if status == "success" then passed = passed + 1 end
+  if status == "pending" then skipped = skipped + 1 end
+  return nil, true
+end)
+
+for _, outcome in ipairs { "failure", "error" } do
+  busted.subscribe({ outcome }, function()
+    failed = failed + 1
+    return nil, true
+  end)
+end
+
+busted.subscribe({ "exit" }, function()
+  print(("%d passed, %d failed%s"):format(passed, failed, skipped > 0 and (", %d skipped"):format(skipped) or ""))
+  if passed + failed == 0 then
+    io.stderr:write("no spec ran\n")
+    os.exit(1, true)
+  end
+  return nil, true
+end)
