@@ -1,0 +1,166 @@
+/* Turns what a guarded kernel recorded into a Fault, and says why a kernel cannot be checked. */
+#include "device/guarded/guarded.h"
+#include "ptx/guard/instructions.h"
+
+#include <stdio.h>
+
+static uint32_t element_size(const CType *type) {
+    return (uint32_t)ctype_element(type)->size;
+}
+
+/* The optimiser packs all of a function's arrays into one variable, which has a name if only one array can be it. */
+static void name_local(const DebugInfo *debug, Region *region) {
+    const DebugLocal *found = NULL;
+    for (int i = 0; i < debug->local_count; i++) {
+        const DebugLocal *local = &debug->locals[i];
+        if (local->type->kind != CTYPE_ARRAY || local->type->size != region->size) continue;
+        if (found && (strcmp(found->name, local->name) != 0 || element_size(found->type) != element_size(local->type)))
+            return;
+        found = local;
+    }
+    if (!found) return;
+    region->name = found->name;
+    region->element_size = element_size(found->type);
+}
+
+static void name_parameter(const DebugInfo *debug, const PtxVariable *variable, Region *region) {
+    for (int i = 0; i < debug->kernel_count; i++) {
+        const Signature *kernel = &debug->kernels[i];
+        for (int k = 0; k < kernel->param_count && strcmp(kernel->symbol, variable->owner->name) == 0; k++)
+            if (kernel->params[k].offset == variable->offset) region->name = kernel->params[k].name;
+    }
+}
+
+static void name_variable(const DebugInfo *debug, const PtxVariable *variable, Region *region) {
+    region->space = variable->space;
+    region->is_dynamic_shared = variable->space == SPACE_SHARED && variable->size == 0;
+    const DebugVariable *declared = debug_find_variable(debug, variable->name);
+    if (variable->space == SPACE_LOCAL) {
+        name_local(debug, region);
+    } else if (variable->space == SPACE_PARAM) {
+        name_parameter(debug, variable, region);
+    } else if (declared) {
+        region->name = declared->name;
+        region->element_size = element_size(declared->type);
+    }
+}
+
+static const PtxVariable *tagged_variable(const GuardedModule *module, GuardWord tag) {
+    bool is_variable = tag % TAG_KINDS == TAG_VARIABLE && tag / TAG_KINDS < (GuardWord)module->program->variable_count;
+    return is_variable ? module->program->variables[tag / TAG_KINDS] : NULL;
+}
+
+static Region describe_region(const GuardedModule *module, const GuardReport *report, const MemoryAccess *access) {
+    const GuardSpan *span = &report->span;
+    Region region = {.space = SPACE_GLOBAL,
+                     .binding = NO_BINDING,
+                     .size = span->size,
+                     .offset = (int64_t)(report->address + access->first - span->start),
+                     .access_size = access->size};
+    const PtxVariable *variable = tagged_variable(module, span->tag);
+    GuardWord kind = span->tag % TAG_KINDS;
+    if (variable)
+        name_variable(module->debug, variable, &region);
+    else if (kind == TAG_BINDING || kind == TAG_ROW)
+        region.binding = (int)(span->tag / TAG_KINDS);
+    else if (kind != TAG_ALLOCATION)
+        region.space = SPACE_GENERIC;
+    if (region.space == SPACE_GENERIC) region.offset = (int64_t)report->address;
+    return region;
+}
+
+static void describe_access(const GuardedModule *module, const GuardReport *report, const MemoryAccess *access,
+                            Fault *fault) {
+    fault->region = describe_region(module, report, access);
+    fault->actor.access = !access->writes ? ACCESS_READ : access->reads ? ACCESS_ATOMIC : ACCESS_WRITE;
+    bool is_aligned = report->address % access->alignment == 0;
+    fault->kind = is_aligned || fault->region.space == SPACE_GENERIC ? FAULT_BOUNDS : FAULT_ALIGNMENT;
+}
+
+static void describe_assertion(const GuardedModule *module, const GuardReport *report, Fault *fault) {
+    fault->kind = FAULT_ASSERT;
+    if (!fault->actor.line) fault->actor.line = (int)report->address;
+    const PtxVariable *text = tagged_variable(module, report->span.tag);
+    if (text && text->initial)
+        snprintf(fault->detail, sizeof fault->detail, "%.*s", (int)text->initial_size, (const char *)text->initial);
+}
+
+static void set_fault(Fault *fault, FaultKind kind, const char *detail) {
+    fault->kind = kind;
+    snprintf(fault->detail, sizeof fault->detail, "%s", detail);
+}
+
+static void describe_check(const GuardedModule *module, const GuardReport *report, const PtxInstruction *instruction,
+                           Fault *fault) {
+    MemoryAccess accesses[MOST_ACCESSES];
+    int check = (int)(report->site % CHECK_KINDS);
+    switch (check) {
+    case CHECK_ACCESS:
+    case CHECK_SECOND_ACCESS:
+        if (instruction_accesses(instruction, accesses) > check - CHECK_ACCESS)
+            describe_access(module, report, &accesses[check - CHECK_ACCESS], fault);
+        break;
+    case CHECK_STRING:
+        describe_access(module, report, &(MemoryAccess){.reads = true, .alignment = 1, .size = 1}, fault);
+        break;
+    case CHECK_LOCAL_ATOMIC: set_fault(fault, FAULT_UNSUPPORTED, "an atomic operation on local memory"); break;
+    case CHECK_ASSERT: describe_assertion(module, report, fault); break;
+    case CHECK_TRAP: set_fault(fault, FAULT_TRAP, ""); break;
+    case CHECK_STACK: set_fault(fault, FAULT_STACK, ""); break;
+    case CHECK_CALL:
+        set_fault(fault, FAULT_BAD_CALL, "calls through a pointer that is no function of that type");
+        break;
+    case CHECK_FREE:
+        set_fault(fault, FAULT_BAD_CALL, "frees a pointer that malloc did not give, or that was freed");
+        break;
+    case CHECK_LANES: set_fault(fault, FAULT_BARRIER, "the thread is not in the mask that it gives"); break;
+    case CHECK_TIMEOUT: set_fault(fault, FAULT_TIMEOUT, ""); break;
+    case CHECK_STOPPED: set_fault(fault, FAULT_STOPPED, ""); break;
+    default: break;
+    }
+}
+
+void guarded_describe(const GuardTrouble *trouble, Fault *fault) {
+    const GuardReport *report = &trouble->report;
+    *fault = (Fault){.serial = trouble->first, .region.binding = NO_BINDING};
+    const GuardedModule *module = guarded_module_numbered(report->module);
+    const PtxInstruction *instruction = module ? guard_site_instruction(module->guard, report->site) : NULL;
+    if (instruction) {
+        const PtxLocation *location = ptx_user_location(instruction->location);
+        fault->actor = (Actor){.known = true,
+                               .thread = {report->thread[0], report->thread[1], report->thread[2]},
+                               .block = {report->block[0], report->block[1], report->block[2]},
+                               .file = location ? location->file->name : NULL,
+                               .line = location ? location->line : 0};
+        describe_check(module, report, instruction, fault);
+    }
+    if (fault->kind == FAULT_NONE) set_fault(fault, FAULT_UNSUPPORTED, "a fault whose record was lost");
+}
+
+static Phrase refused_phrase(const PtxInstruction *instruction) {
+    Call call;
+    if (instruction_is(instruction, "call") && instruction_call(instruction, &call) && call.target->function)
+        return phrase("a call to %s", call.target->function->name);
+    return phrase("the instruction %s", instruction->mnemonic);
+}
+
+bool guarded_refuse(const GuardedKernel *kernel, Error *error) {
+    const GuardedModule *module = (const GuardedModule *)kernel->base.module;
+    const char *device = module->base.device->id;
+    const PtxInstruction *refused = kernel->plan ? kernel->plan->refused : NULL;
+    if (refused) {
+        FAIL(error, ERROR_UNSUPPORTED, "%s cannot be checked on %s", refused_phrase(refused).text, device);
+        const PtxLocation *location = ptx_user_location(refused->location);
+        if (location) {
+            HINT(error, "%s:%d:  %s", location->file->name, location->line,
+                 unit_source_line(module->base.unit, location->file->name, location->line).text);
+        }
+    } else if (kernel->plan) {
+        FAIL(error, ERROR_UNSUPPORTED, "checks on %s need %zu bytes of parameters, and the kernel's own leave no room",
+             device, sizeof(GuardLaunch));
+    } else {
+        FAIL(error, ERROR_UNSUPPORTED, "this module cannot be checked on %s: %s", device,
+             module->obstacle ? module->obstacle : "it was loaded without checks");
+    }
+    return HINT(error, "launch it with checked = false, which gives up the checks inside the kernel");
+}

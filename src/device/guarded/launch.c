@@ -1,0 +1,156 @@
+/* Launches the right variant of a guarded kernel, and collects its faults. */
+#include "device/guarded/guarded.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { LARGEST_PARAMS = 32768 };
+
+/* Above this many blocks, a launch could take long even if no thread does, so blocks poll as they start. */
+enum { MANY_LOOPING_BLOCKS = 1 << 11, MANY_BLOCKS = 1 << 22 };
+enum { DENSE_PACE = 7, SPARSE_PACE = 63, SPARSE_PACE_BLOCKS = 1 << 14 };
+
+static unsigned choose_pace(const GuardPlan *plan, const Launch *launch) {
+    uint64_t blocks = dim3_count(launch->grid);
+    if (launch->timeout <= 0 && blocks <= (plan->may_run_long ? MANY_LOOPING_BLOCKS : MANY_BLOCKS)) return 0;
+    return blocks < SPARSE_PACE_BLOCKS ? DENSE_PACE : SPARSE_PACE;
+}
+
+static GuardWord nanoseconds(double seconds) {
+    return seconds <= 0 ? 0 : (GuardWord)MIN(seconds * 1e9 + 1, 0x1p62);
+}
+
+/* Bindings mostly come in the order of their parameters, so the search starts at the pointer's own number. */
+static int find_binding(const Launch *launch, int pointer, uint32_t offset) {
+    if (pointer < launch->binding_count && launch->bindings[pointer].at == offset) return pointer;
+    for (int i = 0; i < launch->binding_count; i++)
+        if (launch->bindings[i].at == offset) return i;
+    return NO_BINDING;
+}
+
+/* Fills in what follows the GuardLaunch, and gives whether any array has padding. */
+static bool describe_pointers(const GuardPlan *plan, const Launch *launch, GuardPointer *pointers) {
+    GuardPitch *pitches = (GuardPitch *)(pointers + plan->pointer_count);
+    bool any_pitched = false;
+    for (int i = 0; i < plan->pointer_count; i++) {
+        int binding = find_binding(launch, i, plan->pointers[i]);
+        const Span *span = binding == NO_BINDING ? &(Span){0} : &launch->bindings[binding].span;
+        size_t extent = span_extent(span);
+        pointers[i] = (GuardPointer){extent, binding == NO_BINDING ? TAG_NOTHING : binding_tag(launch, binding)};
+        pitches[i] = (GuardPitch){.extent = extent};
+        if (!span_is_pitched(span)) continue;
+        any_pitched = true;
+        pointers[i].width = span->width;
+        pitches[i] = (GuardPitch){extent, span->pitch, UINT64_MAX / span->pitch};
+    }
+    return any_pitched;
+}
+
+static bool launch_variant(DeviceStream *stream, const Launch *launch, Error *error) {
+    const KernelOps *executor = stream->device->executor;
+    Watch *watch = stream->watch;
+    bool had_fault = executor->has_fault(stream);
+    if (!executor->launch(stream, launch, error)) return false;
+    if (!had_fault && executor->has_fault(stream)) watch->missed = launch->serial;
+    return true;
+}
+
+static bool launch_checked(DeviceStream *stream, GuardedKernel *kernel, Launch *launch, Error *error) {
+    const GuardPlan *plan = kernel->plan;
+    if (!kernel->variants[VARIANT_DENSE]) return guarded_refuse(kernel, error);
+    Watch *watch = stream->watch ? stream->watch : watch_open(stream, error);
+    if (!watch || !watch_prepare(stream, plan, launch, error)) return false;
+
+    GuardWord params[LARGEST_PARAMS / sizeof(GuardWord)];
+    if (plan->launch_at > 0) params[plan->launch_at / sizeof *params - 1] = 0;
+    if (launch->params_size > 0) memcpy(params, launch->params, launch->params_size);
+    GuardLaunch *extra = (GuardLaunch *)(params + plan->launch_at / sizeof *params);
+    *extra = (GuardLaunch){.watch = (GuardWatch *)(void *)watch->state->address,
+                           .serial = launch->serial,
+                           .timeout = nanoseconds(launch->timeout),
+                           .module = ((GuardedModule *)kernel->base.module)->id,
+                           .pace = choose_pace(plan, launch)};
+    Variant variant = describe_pointers(plan, launch, (GuardPointer *)(extra + 1)) ? VARIANT_PITCHED : VARIANT_DENSE;
+    launch->kernel = kernel->variants[variant];
+    launch->params = params;
+    launch->params_size = guard_params_size(plan, variant);
+    launch->stack = MAX(launch->stack, plan->stack);
+    launch->timeout = 0;
+    return launch_variant(stream, launch, error);
+}
+
+static bool guarded_launch(DeviceStream *stream, const Launch *given, Error *error) {
+    GuardedKernel *kernel = (GuardedKernel *)given->kernel;
+    Launch launch = *given;
+    launch.kernel = kernel->plain;
+    launch.checked = false;
+    if (given->checked) return launch_checked(stream, kernel, &launch, error);
+    return stream->device->executor->launch(stream, &launch, error);
+}
+
+static void guarded_stop(DeviceStream *stream) {
+    const Watch *watch = stream->watch;
+    if (watch) watch->notice->stop = 1;
+    stream->device->executor->stop(stream);
+}
+
+static bool guarded_has_fault(DeviceStream *stream) {
+    const Watch *watch = stream->watch;
+    return (watch && watch->notice->faulted) || stream->device->executor->has_fault(stream);
+}
+
+/* An executor that interprets sees the faults that a GPU would not survive, and none may get past the guard. */
+static void mark_missed(Fault *fault) {
+    if (fault->kind == FAULT_STOPPED || fault->kind == FAULT_UNSUPPORTED || fault->kind == FAULT_BARRIER) return;
+    snprintf(fault->detail, sizeof fault->detail, "a fault that the guard missed (kind %d)", (int)fault->kind);
+    fault->kind = FAULT_UNSUPPORTED;
+}
+
+static bool take_own_fault(DeviceStream *stream, Fault *fault) {
+    Watch *watch = stream->watch;
+    GuardNotice notice = *watch->notice;
+    uint64_t printing = watch->printing;
+    watch->printing = 0;
+    if (!notice.stop && !notice.faulted && !notice.output_lost) return false;
+    *watch->notice = (GuardNotice){0};
+    if (!notice.faulted) {
+        *fault = (Fault){.kind = FAULT_OUTPUT_LOST, .serial = printing, .region.binding = NO_BINDING};
+        return notice.output_lost;
+    }
+    GuardTrouble trouble;
+    Error error;
+    /* If the copy fails the context is lost, which the next call reports. */
+    if (!watch_take_trouble(stream, &trouble, &error)) return false;
+    guarded_describe(&trouble, fault);
+    return true;
+}
+
+static bool guarded_take_fault(DeviceStream *stream, Fault *fault) {
+    Watch *watch = stream->watch;
+    bool found = stream->device->executor->take_fault(stream, fault);
+    if (!watch) return found;
+    bool missed = found && fault->serial == watch->missed;
+    if (missed) mark_missed(fault);
+    watch->missed = 0;
+    Fault own;
+    if (!take_own_fault(stream, &own)) return found;
+    if (!found || (!missed && own.kind != FAULT_OUTPUT_LOST && own.serial < fault->serial)) *fault = own;
+    return true;
+}
+
+static void guarded_forget(DeviceStream *stream) {
+    watch_close(stream);
+    stream->device->executor->forget(stream);
+}
+
+const KernelOps guarded_kernel_ops = {
+    .load = guarded_load,
+    .unload = guarded_unload,
+    .find_kernel = guarded_find_kernel,
+    .find_global = guarded_find_global,
+    .launch = guarded_launch,
+    .stop = guarded_stop,
+    .has_fault = guarded_has_fault,
+    .take_fault = guarded_take_fault,
+    .forget = guarded_forget,
+};

@@ -1,0 +1,26 @@
+/* Embeds support.cu, and compiles it through the disk cache. */
+#include "device/guarded/guarded.h"
+
+#include <string.h>
+
+#define EMBED(name, path)                                                                      \
+    __asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection\n"); \
+    extern __attribute__((visibility("hidden"))) const char name[] /* NOLINT(bugprone-macro-parentheses) */
+
+EMBED(guard_support_text, "src/device/guarded/support.cu");
+EMBED(guard_records_text, "src/ptx/guard/records.h");
+
+const PtxProgram *guarded_support(int architecture, Unit **unit, Error *error) {
+    /* Only relocatable code keeps functions that no kernel calls. */
+    static const char *const flags[] = {"--relocatable-device-code=true"};
+    const Header header = {"records.h", guard_records_text};
+    const Source source = {.text = guard_support_text,
+                           .length = strlen(guard_support_text),
+                           .file = "support.cu",
+                           .first_line = 1,
+                           .flags = {flags, COUNT_OF(flags)},
+                           .headers = &header,
+                           .header_count = 1};
+    *unit = unit_new(&source, error);
+    return *unit ? unit_program(*unit, (Target){.architecture = architecture}, error) : NULL;
+}

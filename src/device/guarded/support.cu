@@ -1,0 +1,336 @@
+// The routines that guarded kernels call when something is wrong, or must be looked up. They are compiled once, and
+// each is copied into the modules that use it, so none may call another.
+#include "records.h"
+
+#define ROUTINE(name) extern "C" __device__ __noinline__ auto cudalua_guard_##name
+#define HELPER static __device__ __forceinline__
+
+// Written by the guard for each module.
+extern "C" __device__ GuardSpan cudalua_guard_find_variable(GuardWord address);
+
+// In nanoseconds. Threads that come before a faulting one get the grace to reach an earlier fault of their own.
+constexpr long long GRACE = 200000000, NOTICE_INTERVAL = 1000000;
+constexpr int THREAD_BITS = 10, PHASE_BITS = 16, BLOCK_BITS = 37;
+
+template <class T> HELPER T peek(const T &place) {
+    return *(const volatile T *)&place;
+}
+
+template <class T> HELPER void poke(T &place, T value) {
+    *(volatile T *)&place = value;
+}
+
+HELPER GuardWord now() {
+    GuardWord time;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+    return time;
+}
+
+HELPER long long since(GuardWord time) {
+    return (long long)(now() - time);
+}
+
+// ---- Reporting ----
+
+HELPER GuardWord block_number() {
+    GuardWord number = ((GuardWord)blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+    return min(number, (1ULL << BLOCK_BITS) - 1);
+}
+
+// The phase comes before the thread: one that exits leaves its part undone, which may trip others after a barrier.
+HELPER GuardWord rank_of(unsigned phase) {
+    unsigned thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+    return ~((block_number() << PHASE_BITS | min(phase, (1U << PHASE_BITS) - 1)) << THREAD_BITS | thread);
+}
+
+HELPER bool is_first(GuardTrouble &trouble, GuardWord serial) {
+    GuardWord first = peek(trouble.first);
+    if (first == 0) first = atomicCAS(&trouble.first, 0, serial);
+    return first == 0 || first == serial;
+}
+
+// Nearly all of a million faulting threads leave after a few reads: only one that outranks the rest takes the lock.
+HELPER void record(GuardWatch *watch, GuardWord serial, GuardWord rank, unsigned module, unsigned site,
+                   GuardWord address, GuardSpan span) {
+    GuardTrouble &trouble = watch->trouble;
+    if (!is_first(trouble, serial) || peek(trouble.rank) >= rank || atomicMax(&trouble.rank, rank) >= rank) return;
+    while (peek(trouble.rank) == rank) {
+        if (atomicCAS(&trouble.lock, 0, 1) != 0) continue;
+        __threadfence();
+        if (peek(trouble.rank) == rank) {
+            trouble.report = {address,
+                              span,
+                              module,
+                              site,
+                              {threadIdx.x, threadIdx.y, threadIdx.z},
+                              {blockIdx.x, blockIdx.y, blockIdx.z}};
+            poke(watch->links.notice->faulted, 1U);
+        }
+        __threadfence();
+        atomicExch(&trouble.lock, 0);
+        return;
+    }
+}
+
+HELPER void report(GuardWatch *watch, GuardWord serial, unsigned module, unsigned phase, unsigned site,
+                   GuardWord address, GuardSpan span) {
+    GuardTrouble &trouble = watch->trouble;
+    // Once threads are being halted, the others compute with garbage, and their faults mean nothing.
+    if (peek(trouble.halted) == serial) return;
+    record(watch, serial, rank_of(phase), module, site, address, span);
+    if (peek(trouble.troubled) == serial) return;
+    poke(trouble.give_up_at, now() + GRACE);
+    __threadfence();
+    poke(trouble.troubled, serial);
+}
+
+HELPER void fail(const GuardThread *thread, unsigned site, GuardWord address, GuardSpan span) {
+    report(thread->launch.watch, thread->launch.serial, thread->launch.module, thread->phase, site, address, span);
+    asm volatile("exit;");
+}
+
+ROUTINE(report)
+(GuardWatch *watch, GuardWord serial, unsigned module, unsigned phase, unsigned site, GuardWord address,
+ GuardWord start, GuardWord size, unsigned tag)
+    ->void {
+    report(watch, serial, module, phase, site, address, {start, size, tag});
+}
+
+// ---- Polling ----
+
+// Host memory is far away, so one thread reads it for all.
+HELPER bool is_stopped(GuardWatch *watch) {
+    GuardWord looked_at = peek(watch->looked_at);
+    if ((GuardWord)since(looked_at) > NOTICE_INTERVAL && atomicCAS(&watch->looked_at, looked_at, now()) == looked_at &&
+        peek(watch->links.notice->stop))
+        poke(watch->trouble.stopped, 1U);
+    return peek(watch->trouble.stopped);
+}
+
+HELPER bool is_overdue(GuardWatch *watch, GuardWord serial, GuardWord timeout) {
+    if (timeout == 0) return false;
+    if (peek(watch->timed) == serial) return since(peek(watch->started_at)) > (long long)timeout;
+    poke(watch->started_at, now());
+    __threadfence();
+    poke(watch->timed, serial);
+    return false;
+}
+
+HELPER bool follows_fault(GuardTrouble &trouble, GuardWord serial) {
+    return peek(trouble.first) == serial && block_number() > ~peek(trouble.rank) >> (PHASE_BITS + THREAD_BITS);
+}
+
+// Gives 1 if the thread must exit.
+ROUTINE(poll)(GuardWatch *watch, GuardWord serial, GuardWord timeout, unsigned module, unsigned site)->GuardWord {
+    GuardTrouble &trouble = watch->trouble;
+    if (peek(trouble.halted) != serial) {
+        if (peek(trouble.troubled) == serial) {
+            if (since(peek(trouble.give_up_at)) < 0) return follows_fault(trouble, serial);
+        } else {
+            unsigned check = is_overdue(watch, serial, timeout) ? CHECK_TIMEOUT : is_stopped(watch) ? CHECK_STOPPED : 0;
+            if (check == 0) return 0;
+            record(watch, serial, 1, module, site + check, 0, {});
+        }
+        poke(trouble.halted, serial);
+    }
+    __threadfence();
+    return 1;
+}
+
+// ---- Looking pointers up ----
+
+struct Request {
+    GuardWord address;
+    unsigned first, size, needs;
+};
+
+HELPER GuardEntry whole(GuardSpan span) {
+    return {span.start, span.size, span.size, span.size, span.tag};
+}
+
+// The row of the entry that holds the access, or an empty span.
+HELPER GuardSpan admitting_row(const GuardEntry &entry, const Request &request) {
+    GuardWord slack = request.needs & NEEDS_OVERLAP ? request.size - 1 : 0;
+    GuardWord offset = request.address + request.first + slack - entry.start;
+    if (entry.extent == 0 || offset >= entry.extent + slack) return {};
+    GuardWord column = entry.width == entry.extent ? offset : offset % entry.pitch;
+    if (column + request.size - slack > entry.width + slack) return {};
+    return {entry.start + offset - column, entry.width, entry.tag};
+}
+
+HELPER GuardSpan find_block(const GuardTable &blocks, GuardWord address) {
+    GuardWord low = 0, high = blocks.count;
+    while (low < high) {
+        GuardWord middle = (low + high) / 2;
+        const GuardEntry &block = blocks.entries[middle];
+        if (address < block.start)
+            high = middle;
+        else if (address - block.start >= block.extent)
+            low = middle + 1;
+        else
+            return {block.start, block.extent, TAG_ALLOCATION};
+    }
+    return {};
+}
+
+HELPER GuardHeapCell &heap_cell(GuardHeapCell *heap, GuardWord address) {
+    return heap[address / HEAP_GRANULE % HEAP_CELLS];
+}
+
+HELPER GuardSpan find_memory(const GuardThread *thread, GuardWord address, unsigned needs) {
+    const GuardLinks &links = thread->launch.watch->links;
+#pragma unroll 1
+    for (const GuardNode *node = needs & NEEDS_GLOBAL ? nullptr : thread->nodes; node; node = node->next)
+        if (address - node->span.start < node->span.size) return node->span;
+    GuardSpan span = cudalua_guard_find_variable(address);
+    if (span.size == 0) span = find_block(links.blocks, address);
+    if (span.size > 0 || !links.heap) return span;
+    const GuardHeapCell &cell = heap_cell(links.heap, address);
+    span = {peek(cell.start), peek(cell.size), TAG_ALLOCATION};
+    return span.start != 0 && address - span.start < span.size ? span : GuardSpan{};
+}
+
+// The memory that an access was meant for, given the pointer as it was loaded, which may be one past its end.
+HELPER GuardEntry find_home(const GuardThread *thread, GuardWord pointer, const Request &request) {
+    const GuardTable &bindings = thread->launch.watch->links.bindings;
+    GuardEntry home = {};
+#pragma unroll 1
+    for (GuardWord i = 0; i < bindings.count && pointer != 0; i++) {
+        const GuardEntry &binding = bindings.entries[i];
+        if (binding.tag == TAG_UNKNOWN || pointer - binding.start > binding.extent) continue;
+        if (admitting_row(binding, request).size > 0) return binding;
+        if (pointer == binding.start || (pointer - binding.start < binding.extent && home.tag == TAG_UNKNOWN))
+            home = binding;
+    }
+    if (home.tag != TAG_UNKNOWN) return home;
+
+    GuardSpan reached = {};
+#pragma unroll 1
+    for (int step = 0; step < (pointer ? 3 : 1); step++) {
+        GuardSpan span =
+            find_memory(thread, step == 0 ? request.address + request.first : pointer + 1 - step, request.needs);
+        if (span.size > 0 && pointer - span.start <= span.size) return whole(span);
+        if (step == 0) reached = span;
+    }
+    return whole(reached.size > 0 ? reached : GuardSpan{0, 0, TAG_NOTHING});
+}
+
+HELPER GuardSpan admit(const GuardThread *thread, unsigned site, GuardSpan span, const Request &request) {
+    GuardEntry home = whole(span);
+    if (span.tag == TAG_UNKNOWN) {
+        home = find_home(thread, span.start, request);
+    } else if (span.tag % TAG_KINDS == TAG_ROW) {
+        home = thread->launch.watch->links.bindings.entries[span.tag / TAG_KINDS];
+        home.tag = span.tag;
+    }
+    GuardSpan row = admitting_row(home, request);
+    bool is_bad = row.size == 0 || (request.address & request.needs & NEEDS_ALIGNMENT);
+    if (is_bad || (request.needs & NEEDS_NOT_LOCAL && __isLocal((const void *)request.address))) {
+        fail(thread, is_bad ? site : site - site % CHECK_KINDS + CHECK_LOCAL_ATOMIC, request.address,
+             {home.start, home.extent, home.tag});
+    }
+    return row;
+}
+
+// Gives a span that holds the access, or reports it and exits.
+ROUTINE(admit)
+(const GuardThread *thread, unsigned site, GuardWord start, GuardWord size, unsigned tag, GuardWord address,
+ unsigned first, unsigned bytes, unsigned needs)
+    ->GuardSpan {
+    return admit(thread, site, {start, size, tag}, {address, first, bytes, needs});
+}
+
+// ---- malloc and free ----
+
+HELPER void fill_cells(GuardHeapCell *heap, GuardWord start, GuardWord size, GuardHeapCell value) {
+#pragma unroll 1
+    for (GuardWord at = 0; at < max(size, 1ULL); at += HEAP_GRANULE) heap_cell(heap, start + at) = value;
+    __threadfence();
+}
+
+ROUTINE(malloc)(GuardWord size, const GuardThread *thread)->void * {
+    void *memory = malloc(size);
+    if (memory) fill_cells(thread->launch.watch->links.heap, (GuardWord)memory, size, {(GuardWord)memory, size});
+    return memory;
+}
+
+ROUTINE(inspect_free)(const GuardThread *thread, unsigned site, GuardWord pointer)->void {
+    if (pointer == 0) return;
+    GuardHeapCell *heap = thread->launch.watch->links.heap, &cell = heap_cell(heap, pointer);
+    if (atomicCAS(&cell.start, pointer, 0) != pointer)
+        fail(thread, site + CHECK_FREE, pointer, {});
+    else
+        fill_cells(heap, pointer, peek(cell.size), {});
+}
+
+// ---- printf ----
+
+// Reads through a pointer of unknown origin, one checked byte at a time.
+struct Reader {
+    const GuardThread *thread;
+    unsigned site;
+    GuardWord at;
+    GuardSpan span;
+
+    __device__ __forceinline__ unsigned next() {
+        if (at - span.start >= span.size) span = admit(thread, site, span, {at, 0, 1, 0});
+        return *(const unsigned char *)at++;
+    }
+};
+
+HELPER Reader reader(const GuardThread *thread, unsigned site, GuardWord pointer) {
+    return {thread, site + CHECK_STRING, pointer, {pointer, 0, TAG_UNKNOWN}};
+}
+
+HELPER GuardWord take_argument(Reader &arguments, unsigned size) {
+    arguments.at = (arguments.at + size - 1) & ~(GuardWord)(size - 1);
+    GuardWord value = 0;
+#pragma unroll 1
+    for (unsigned i = 0; i < size; i++) value |= (GuardWord)arguments.next() << 8 * i;
+    return value;
+}
+
+HELPER bool is_floating(unsigned conversion) {
+    unsigned letter = conversion | ('a' - 'A');
+    return letter == 'a' || (letter >= 'e' && letter <= 'g');
+}
+
+// The driver's buffer is a ring of records, each with a header, the format, the arguments and their strings.
+HELPER void count_output(GuardWatch *watch, GuardWord bytes) {
+    constexpr GuardWord RECORD = 256;
+    GuardWord size = (bytes + RECORD) / RECORD * RECORD, limit = watch->links.printf_bytes;
+    if (limit == 0) return;
+    GuardWord before = atomicAdd(&watch->printed, size);
+    if (before <= limit && before + size > limit) poke(watch->links.notice->output_lost, 1U);
+}
+
+// Reads all that printf is about to: the format, each argument that it names, and each string.
+ROUTINE(inspect_printf)(const GuardThread *thread, unsigned site, GuardWord text, GuardWord values)->void {
+    if (text == 0) return;
+    Reader format = reader(thread, site, text), arguments = reader(thread, site, values);
+    GuardWord string_bytes = 0;
+    unsigned precision = 0;
+    bool in_conversion = false, is_wide = false, has_precision = false;
+    for (unsigned c; (c = format.next()) != 0;) {
+        if (!in_conversion || c == '%') {
+            in_conversion = c == '%' && !in_conversion;
+            is_wide = has_precision = false;
+            precision = 0;
+        } else if (c == 'l' || c == 'z' || c == 'j' || c == 't') {
+            is_wide = true;
+        } else if (c == '.') {
+            has_precision = true;
+        } else if (c >= '0' && c <= '9') {
+            if (has_precision) precision = 10 * precision + c - '0';
+        } else if (c == '*' || (c >= 'A' && c != 'h' && c != 'L')) {
+            bool is_long = c != '*' && (is_wide || is_floating(c) || c == 's' || c == 'p' || c == 'n');
+            GuardWord value = take_argument(arguments, is_long ? 8 : 4);
+            in_conversion = c == '*';
+            if (c == '*' && has_precision) precision = value;
+            if (c != 's' || value == 0) continue;
+            Reader string = reader(thread, site, value);
+            while ((!has_precision || string.at - value < precision) && string.next() != 0) string_bytes++;
+        }
+    }
+    count_output(thread->launch.watch, format.at - text + arguments.at - values + string_bytes);
+}

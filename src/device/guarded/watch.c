@@ -1,0 +1,266 @@
+/* A stream's watch: the memory in which guarded kernels leave a fault, and the tables in which they look pointers up.
+ * Every change to it is a copy on the stream, so it takes effect between two launches. */
+#include "device/guarded/guarded.h"
+#include "device/registry.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { NOTICE_PAGE = 4096, NOTICE_SLOT = 64, SMALLEST_TABLE = 4096 };
+
+typedef union NoticeSlot {
+    GuardNotice notice;
+    union NoticeSlot *next_free;
+    char bytes[NOTICE_SLOT];
+} NoticeSlot;
+
+/* What the streams of a device share, for as long as the process lives. Mapped memory is pooled because freeing it
+ * would wait for the whole device. */
+typedef struct Commons {
+    NoticeSlot *free_notices;
+    Block *heap;
+} Commons;
+
+static Commons commons[MOST_DEVICES];
+static pthread_mutex_t commons_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* ---- The guard's own memory ---- */
+
+/* It is taken off the list of live blocks, so that no stray pointer is admitted to it and it is not counted as the
+ * script's. An executor that runs on the host needs it there, to let the guard itself in. */
+static Block *allocate_own(DeviceStream *stream, size_t size, Error *error) {
+    Block *block = stream->device->memory->allocate(stream, BLOCK_DEVICE, size, error);
+    if (block && !stream->device->is_host) device_untrack(block);
+    return block;
+}
+
+static void release_own(DeviceStream *stream, Block *block) {
+    if (!block) return;
+    if (!stream->device->is_host) device_track(block);
+    stream->device->memory->release(stream, block);
+}
+
+static Span bytes_of(Block *block, size_t offset, size_t size) {
+    return (Span){.block = block, .offset = offset, .width = size, .pitch = size, .rows = 1};
+}
+
+static bool clear(DeviceStream *stream, Block *block, size_t offset, size_t size, Error *error) {
+    Span span = bytes_of(block, offset, size);
+    return stream->device->memory->zero(stream, &span, error);
+}
+
+static bool upload(DeviceStream *stream, Block *block, size_t offset, void *bytes, size_t size, Error *error) {
+    Block host = {.kind = BLOCK_HOST, .address = bytes, .size = size};
+    Span to = bytes_of(block, offset, size), from = bytes_of(&host, 0, size);
+    return stream->device->memory->copy(stream, &to, &from, error);
+}
+
+static void give_notice(Commons *shared, NoticeSlot *slot) {
+    slot->next_free = shared->free_notices;
+    shared->free_notices = slot;
+}
+
+static GuardNotice *take_notice(DeviceStream *stream, Error *error) {
+    Commons *shared = &commons[stream->device->index];
+    pthread_mutex_lock(&commons_lock);
+    Block *page =
+        shared->free_notices ? NULL : stream->device->memory->allocate(stream, BLOCK_MAPPED, NOTICE_PAGE, error);
+    for (size_t at = 0; page && at < NOTICE_PAGE; at += NOTICE_SLOT)
+        give_notice(shared, (NoticeSlot *)(void *)(page->address + at));
+    NoticeSlot *slot = shared->free_notices;
+    if (slot) {
+        shared->free_notices = slot->next_free;
+        slot->notice = (GuardNotice){0};
+    }
+    pthread_mutex_unlock(&commons_lock);
+    return slot ? &slot->notice : NULL;
+}
+
+/* The stream is waited for, since other streams will use the cells without following it. */
+static Block *make_heap(DeviceStream *stream, Error *error) {
+    Block *heap = allocate_own(stream, HEAP_CELLS * sizeof(GuardHeapCell), error);
+    if (heap && clear(stream, heap, 0, heap->size, error) && stream->device->streams->finish(stream, error))
+        return heap;
+    release_own(stream, heap);
+    return NULL;
+}
+
+static bool link_heap(DeviceStream *stream, bool needed, GuardLinks *links, Error *error) {
+    Commons *shared = &commons[stream->device->index];
+    pthread_mutex_lock(&commons_lock);
+    if (needed && !shared->heap) shared->heap = make_heap(stream, error);
+    if (shared->heap) links->heap = (GuardHeapCell *)(void *)shared->heap->address;
+    pthread_mutex_unlock(&commons_lock);
+    return links->heap || !needed;
+}
+
+/* ---- Opening and closing ---- */
+
+static bool set_links(DeviceStream *stream, GuardLinks links, Error *error) {
+    Watch *watch = stream->watch;
+    if (memcmp(&links, &watch->links, sizeof links) == 0) return true;
+    if (!upload(stream, watch->state, offsetof(GuardWatch, links), &links, sizeof links, error)) return false;
+    watch->links = links;
+    return true;
+}
+
+Watch *watch_open(DeviceStream *stream, Error *error) {
+    Watch *watch = stream->watch = calloc(1, sizeof *watch);
+    if (!watch) {
+        FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    GuardLinks links = {.notice = take_notice(stream, error), .printf_bytes = stream->device->limits.printf_bytes};
+    watch->notice = links.notice;
+    watch->state = links.notice ? allocate_own(stream, sizeof(GuardWatch), error) : NULL;
+    if (watch->state && clear(stream, watch->state, 0, sizeof(GuardWatch), error) && set_links(stream, links, error))
+        return watch;
+    watch_close(stream);
+    return NULL;
+}
+
+static void mirror_free(DeviceStream *stream, Mirror *mirror) {
+    release_own(stream, mirror->block);
+    text_free(&mirror->held);
+    text_free(&mirror->next);
+}
+
+void watch_close(DeviceStream *stream) {
+    Watch *watch = stream->watch;
+    if (!watch) return;
+    pthread_mutex_lock(&commons_lock);
+    if (watch->notice) give_notice(&commons[stream->device->index], (NoticeSlot *)watch->notice);
+    pthread_mutex_unlock(&commons_lock);
+    release_own(stream, watch->state);
+    mirror_free(stream, &watch->bindings);
+    mirror_free(stream, &watch->blocks);
+    free(watch);
+    stream->watch = NULL;
+}
+
+bool watch_take_trouble(DeviceStream *stream, GuardTrouble *trouble, Error *error) {
+    const Watch *watch = stream->watch;
+    Block host = {.kind = BLOCK_HOST, .address = (char *)trouble, .size = sizeof *trouble};
+    Span to = bytes_of(&host, 0, sizeof *trouble);
+    Span from = bytes_of(watch->state, offsetof(GuardWatch, trouble), sizeof *trouble);
+    return stream->device->memory->copy(stream, &to, &from, error) &&
+           stream->device->memory->zero(stream, &from, error);
+}
+
+/* ---- Tables ---- */
+
+/* Makes the device's table hold `mirror->next`, which is then emptied. */
+static bool mirror_send(DeviceStream *stream, Mirror *mirror, GuardTable *table, Error *error) {
+    Text *next = &mirror->next, *held = &mirror->held;
+    if (next->exhausted) {
+        text_free(next);
+        return FAIL_NO_MEMORY(error);
+    }
+    size_t size = next->length;
+    next->length = 0;
+    if (size > 0 && (size != held->length || memcmp(next->bytes, held->bytes, size) != 0)) {
+        held->length = 0;
+        if (!mirror->block || mirror->block->size < size) {
+            release_own(stream, mirror->block);
+            mirror->block = allocate_own(stream, MAX(2 * size, SMALLEST_TABLE), error);
+        }
+        if (!mirror->block || !upload(stream, mirror->block, 0, next->bytes, size, error)) return false;
+        Text spare = *held;
+        *held = *next;
+        *next = spare;
+        held->length = size;
+    }
+    *table = (GuardTable){size ? (const GuardEntry *)(void *)mirror->block->address : NULL, size / sizeof(GuardEntry)};
+    return true;
+}
+
+/* A pointer in memory may be older than the launch, and mean the whole array of which a parameter is just a part. */
+static bool claims_pointers(const GuardPlan *plan, const Binding *binding) {
+    const Span *span = &binding->span;
+    bool is_whole = span->offset == 0 && span->rows * span->pitch >= span->block->size;
+    return is_whole || binding->at == NOT_A_PARAMETER || plan->leaks_pointers;
+}
+
+static bool send_bindings(DeviceStream *stream, const GuardPlan *plan, const Launch *launch, GuardLinks *links,
+                          Error *error) {
+    Mirror *mirror = &((Watch *)stream->watch)->bindings;
+    for (int i = 0; i < launch->binding_count; i++) {
+        const Span *span = &launch->bindings[i].span;
+        size_t extent = span_extent(span);
+        bool is_pitched = span_is_pitched(span);
+        GuardEntry entry = {.start = (uintptr_t)span_address(span),
+                            .extent = extent,
+                            .width = is_pitched ? span->width : extent,
+                            .pitch = is_pitched ? span->pitch : extent,
+                            .tag = claims_pointers(plan, &launch->bindings[i]) ? binding_tag(launch, i) : TAG_UNKNOWN};
+        text_add_bytes(&mirror->next, &entry, sizeof entry);
+    }
+    return mirror_send(stream, mirror, &links->bindings, error);
+}
+
+static int compare_starts(const void *a, const void *b) {
+    GuardWord first = ((const GuardEntry *)a)->start, second = ((const GuardEntry *)b)->start;
+    return (first > second) - (first < second);
+}
+
+/* Adopted blocks may overlap, and a binary search needs them apart. */
+static void sort_and_merge(Text *list) {
+    GuardEntry *entries = (GuardEntry *)(void *)list->bytes;
+    size_t count = list->length / sizeof *entries, last = 0;
+    if (count == 0) return;
+    qsort(entries, count, sizeof *entries, compare_starts);
+    for (size_t i = 1; i < count; i++) {
+        GuardWord distance = entries[i].start - entries[last].start;
+        if (distance >= entries[last].extent)
+            entries[++last] = entries[i];
+        else
+            entries[last].extent = MAX(entries[last].extent, distance + entries[i].extent);
+    }
+    list->length = (last + 1) * sizeof *entries;
+}
+
+/* False if they are the ones that were listed last time. */
+static bool list_blocks(Device *device, Watch *watch) {
+    pthread_mutex_lock(&device->lock);
+    bool changed = !watch->knows_blocks || watch->generation != device->generation;
+    watch->generation = device->generation;
+    for (const Block *block = device->blocks; block && changed; block = block->next) {
+        GuardEntry entry = {.start = (uintptr_t)block->address, .extent = block->size};
+        if (block->kind != BLOCK_MAPPED && block->size > 0) text_add_bytes(&watch->blocks.next, &entry, sizeof entry);
+    }
+    pthread_mutex_unlock(&device->lock);
+    return changed;
+}
+
+static bool send_blocks(DeviceStream *stream, GuardLinks *links, Error *error) {
+    Watch *watch = stream->watch;
+    if (!list_blocks(stream->device, watch)) return true;
+    sort_and_merge(&watch->blocks.next);
+    return mirror_send(stream, &watch->blocks, &links->blocks, error);
+}
+
+static bool has_pitched_binding(const Launch *launch) {
+    for (int i = 0; i < launch->binding_count; i++)
+        if (span_is_pitched(&launch->bindings[i].span)) return true;
+    return false;
+}
+
+static bool start_counting_output(DeviceStream *stream, uint64_t serial, Error *error) {
+    Watch *watch = stream->watch;
+    if (!watch->printing && !clear(stream, watch->state, offsetof(GuardWatch, printed), sizeof(GuardWord), error))
+        return false;
+    watch->printing = serial;
+    return true;
+}
+
+bool watch_prepare(DeviceStream *stream, const GuardPlan *plan, const Launch *launch, Error *error) {
+    Watch *watch = stream->watch;
+    bool reads_bindings = plan->needs_tables || (plan->needs_rows && has_pitched_binding(launch));
+    if (!reads_bindings && !plan->allocates) return true;
+    GuardLinks links = watch->links;
+    bool ready = (!reads_bindings || send_bindings(stream, plan, launch, &links, error)) &&
+                 (!plan->needs_tables || send_blocks(stream, &links, error)) &&
+                 (links.heap || link_heap(stream, plan->allocates, &links, error)) && set_links(stream, links, error);
+    if (plan->needs_tables) watch->knows_blocks = ready;
+    return ready && (!plan->prints || start_counting_output(stream, launch->serial, error));
+}

@@ -1,0 +1,48 @@
+/* The guard: adds to a PTX module variants of its kernels in which no fault can happen. A thread that is about to
+ * cause one records that and exits. */
+#pragma once
+
+#include "ptx/debug_info.h"
+#include "ptx/guard/records.h"
+
+typedef struct Guard Guard;
+
+typedef enum Variant {
+    VARIANT_DENSE,   /* every check, for a launch whose arrays have no padding */
+    VARIANT_PITCHED, /* every check, for any launch */
+    VARIANT_LEAN,    /* for a launch that the prover has passed: only what depends on data is checked */
+    VARIANT_COUNT,
+} Variant;
+
+/* What the host must know to launch one kernel. */
+typedef struct GuardPlan {
+    const PtxFunction *entry;
+    const PtxInstruction *refused;      /* what cannot be checked, or NULL */
+    const char *symbols[VARIANT_COUNT]; /* NULL for a variant that it has no use for */
+    const uint32_t *pointers;           /* the offsets of the pointer parameters that it follows */
+    int pointer_count;
+    uint32_t launch_at;  /* where the GuardLaunch lies among the packed parameters */
+    uint32_t stack;      /* bytes that a thread needs for recursion, or 0 */
+    int register_limit;  /* set by the host before guard_write, or 0 */
+    bool may_run_long;   /* it has loops or calls */
+    bool needs_rows;     /* reads GuardLinks.bindings if one of them is pitched */
+    bool needs_tables;   /* always reads GuardLinks.bindings and .blocks */
+    bool leaks_pointers; /* a pointer that it looks up may have come from its own parameters */
+    bool prints, allocates;
+    const struct Forecast *forecast; /* NULL if no launch of it can be proved */
+} GuardPlan;
+
+/* All of it lives in `arena`. `params_limit` is the most bytes of parameters that a launch may have. */
+Guard *guard_plan(Arena *arena, const PtxProgram *program, const DebugInfo *debug, uint32_t params_limit);
+GuardPlan *guard_find_plan(Guard *guard, const PtxFunction *entry);
+
+/* Writes what is to follow the module's own text. `support` holds the routines that guarded code calls. */
+void guard_write(Text *out, const Guard *guard, const PtxProgram *support);
+
+/* The instruction that GuardReport.site belongs to, or NULL. */
+const PtxInstruction *guard_site_instruction(const Guard *guard, uint32_t site);
+
+static inline uint32_t guard_params_size(const GuardPlan *plan, Variant variant) {
+    size_t each = sizeof(GuardPointer) + (variant == VARIANT_PITCHED ? sizeof(GuardPitch) : 0);
+    return (uint32_t)(plan->launch_at + sizeof(GuardLaunch) + plan->pointer_count * each);
+}

@@ -1,0 +1,131 @@
+/* The data that guarded kernels and the host share. It is compiled both as C and, by NVRTC, as CUDA C++. */
+#pragma once
+
+typedef unsigned long long GuardWord;
+
+/* A span of memory is a generic address, a size and a tag. The tag's low bits give its kind, the rest a number. */
+enum {
+    TAG_UNKNOWN,    /* to be looked up: it is empty, and starts at the pointer as it was loaded, or at 0 */
+    TAG_ROW,        /* one row of that pitched binding; the others are looked up */
+    TAG_BINDING,    /* that binding */
+    TAG_VARIABLE,   /* the PTX variable of that id */
+    TAG_ALLOCATION, /* a live block, or what device malloc gave */
+    TAG_NOTHING,    /* a null pointer, or an address in no memory */
+    TAG_KINDS = 8,
+};
+
+typedef struct GuardSpan {
+    GuardWord start, size, tag;
+} GuardSpan;
+
+/* A site is one check at one instruction: its number in the module times CHECK_KINDS, plus the check. */
+enum {
+    CHECK_ACCESS,
+    CHECK_SECOND_ACCESS,
+    CHECK_LOCAL_ATOMIC,
+    CHECK_STRING,
+    CHECK_ASSERT,
+    CHECK_TRAP,
+    CHECK_STACK,
+    CHECK_CALL,
+    CHECK_FREE,
+    CHECK_LANES,
+    CHECK_TIMEOUT,
+    CHECK_STOPPED,
+    CHECK_KINDS = 16,
+};
+
+/* What an access needs of the span that is looked up for it. */
+enum {
+    NEEDS_ALIGNMENT = 0xff, /* the address bits that must be clear */
+    NEEDS_GLOBAL = 0x100,
+    NEEDS_NOT_LOCAL = 0x200,
+    NEEDS_OVERLAP = 0x400, /* one of its bytes is enough */
+};
+
+/* In mapped host memory. */
+typedef struct GuardNotice {
+    unsigned stop, faulted, output_lost;
+} GuardNotice;
+
+typedef struct GuardReport {
+    GuardWord address;
+    GuardSpan span;
+    unsigned module, site, thread[3], block[3];
+} GuardReport;
+
+/* A binding, or a live block. Dense memory has a width and a pitch equal to its extent. */
+typedef struct GuardEntry {
+    GuardWord start, extent, width, pitch, tag;
+} GuardEntry;
+
+typedef struct GuardTable {
+    const GuardEntry *entries;
+    GuardWord count;
+} GuardTable;
+
+/* What device malloc has given, found by address: each granule of an allocation has a cell that describes it all. */
+enum { HEAP_GRANULE = 16, HEAP_CELLS = 1 << 20 };
+
+typedef struct GuardHeapCell {
+    GuardWord start, size;
+} GuardHeapCell;
+
+/* The part of a watch that the host clears once it has taken a fault. A launch is named by its serial. */
+typedef struct GuardTrouble {
+    GuardWord halted;   /* the launch whose threads must end now */
+    GuardWord first;    /* the earliest launch that faulted, which `report` is about */
+    GuardWord rank;     /* of the thread in `report`: the higher, the earlier */
+    GuardWord troubled; /* the latest launch that faulted, which is halted at `give_up_at` */
+    GuardWord give_up_at;
+    unsigned lock, stopped;
+    GuardReport report;
+} GuardTrouble;
+
+typedef struct GuardLinks {
+    GuardNotice *notice;
+    GuardHeapCell *heap;
+    GuardTable bindings, blocks; /* the blocks are in order of address */
+    GuardWord printf_bytes;
+} GuardLinks;
+
+/* One for each stream, in device memory. */
+typedef struct GuardWatch {
+    GuardTrouble trouble;
+    GuardLinks links;
+    GuardWord timed, started_at; /* the latest launch that has a time limit */
+    GuardWord looked_at;         /* when a thread last read the notice */
+    GuardWord printed;
+} GuardWatch;
+
+/* A guarded entry's one extra parameter: this, a GuardPointer for each pointer parameter that it follows, and in the
+ * pitched variant a GuardPitch for each too. */
+typedef struct GuardLaunch {
+    GuardWatch *watch;
+    GuardWord serial, timeout; /* nanoseconds, or 0 */
+    unsigned module;
+    unsigned pace; /* a block polls as it starts if its number has none of these bits; 0 if none does */
+} GuardLaunch;
+
+typedef struct GuardPointer {
+    GuardWord width, tag;
+} GuardPointer;
+
+typedef struct GuardPitch {
+    GuardWord extent, pitch, inverse; /* (2^64 - 1) / pitch */
+} GuardPitch;
+
+/* A local, shared or parameter variable that a pointer of unknown origin may point into. */
+typedef struct GuardNode {
+    GuardSpan span;
+    const struct GuardNode *next;
+} GuardNode;
+
+/* In the local memory of each thread of a kernel that makes calls or looks pointers up. */
+typedef struct GuardThread {
+    GuardLaunch launch;
+    const GuardNode *nodes;
+    unsigned phase; /* barriers passed */
+    int fuel;       /* instructions left until the next poll */
+    unsigned depth; /* of recursion */
+} GuardThread;
