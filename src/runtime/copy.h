@@ -10,6 +10,8 @@ bool array_clone(Array *copy, const Array *from, const Placement *placement, Err
 bool array_fill(const Array *array, const void *element, Error *error);
 
 bool array_upload(const Array *to, const void *packed, Error *error);
+/* Takes the bytes as they are. The next two also look at the never-written marks. */
+bool array_fetch(const Array *from, void *packed, Error *error);
 /* A never-written element is an `uninitialized` error. */
 bool array_download(const Array *from, void *packed, Error *error);
 /* Instead gives 1 in `unwritten` for each such element, and 0 for the others. */

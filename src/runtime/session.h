@@ -42,5 +42,8 @@ Stream *session_stream(Session *session, Device *device, Error *error);
 /* Waits for every stream of the device, and gives the first fault. */
 bool session_wait(Session *session, Device *device, Error *error);
 
+/* Closes the streams that nothing refers to and that have nothing left to report. */
+void session_reap_streams(Session *session);
+
 /* If a `device` error is about a lost context, adds which launch lost it. */
 void session_explain_loss(Session *session, Error *error);

@@ -58,5 +58,5 @@ bool storage_check_live(const Storage *storage, Error *error);
 bool storage_use(Storage *storage, Stream *stream, size_t low, size_t high, bool writes, Error *error);
 /* Waits until the host may read those bytes, or write them. */
 bool storage_wait(Storage *storage, size_t low, size_t high, bool writes, Error *error);
-/* The stream on which the memory can be given back, after which the storage has no uses. */
+/* Drops the uses, and gives the stream, retained, on which the memory can be given back. */
 Stream *storage_retire_uses(Storage *storage);

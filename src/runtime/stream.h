@@ -39,14 +39,17 @@ struct Stream {
     uint64_t settled;   /* up to here it is done, and its faults have been raised */
     Ticket *oldest, *newest;
     size_t ticket_count;
-    Error *fault; /* taken from the device, but not yet waited for */
-    uint64_t fault_serial;
+    Error fault;           /* taken from the device, but not yet waited for */
+    uint64_t fault_serial; /* of its launch; 0 if there is none */
     struct Checkpoint {
         uint64_t serial;
         DeviceEvent *event;
     } checkpoints[KEPT_CHECKPOINTS]; /* a ring */
     uint64_t checkpoint_count;
-    struct Dependency *dependencies; /* the work of other streams that this one follows */
+    struct Dependency {
+        uint64_t id, serial; /* another stream's work, which this one follows */
+        uint64_t since;      /* from this work of its own on */
+    } * dependencies;
     int dependency_count;
     Stream *next;
 };
@@ -54,7 +57,9 @@ struct Stream {
 /* A stream that a script asked for. It holds a reference to the session; `handle` is for STREAM_ADOPTED. */
 Stream *stream_new(Session *session, Device *device, StreamKind kind, void *handle, Error *error);
 Stream *stream_retain(Stream *stream);
+/* One that nothing refers to stays open until its launches' outcomes have been seen. */
 void stream_release(Stream *stream);
+Stream *stream_find(const Session *session, uint64_t id);
 
 /* Gives the number of the work that is about to be issued, which is a launch's serial. */
 static inline uint64_t stream_begin(Stream *stream) {
@@ -73,10 +78,17 @@ Progress stream_progress(Stream *stream, Error *error);
 /* Waits for all its work, and leaves any fault to be raised later. For finalisers. */
 void stream_drain(Stream *stream);
 
+/* Waits, leaves no ticket, and gives the fault that nothing waited for, if there is one. */
+bool stream_abandon(Stream *stream, Error *error);
+/* Gives whether nothing remains to be reported, without waiting. */
+bool stream_is_quiet(Stream *stream);
+
 /* Later work on `stream` comes after `other`'s work up to `serial`. */
 bool stream_follow(Stream *stream, Stream *other, uint64_t serial, Error *error);
 /* Lets others follow the work so far without following what comes after it. */
 void stream_checkpoint(Stream *stream);
+/* The earliest one that comes after the work, or NULL. */
+const struct Checkpoint *stream_find_checkpoint(const Stream *stream, uint64_t serial);
 
 /* A point along a stream. A zeroed one is closed. */
 typedef struct Event {
