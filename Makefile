@@ -7,6 +7,7 @@
 # make sanitize    run the specs under AddressSanitizer and UBSan
 # make fuzz        fuzz each parser for FUZZ_SECONDS
 # make lint        check format, warnings and types
+# make docs        write docs/reference.md again, from lua/cudalua/types
 # make install     copy the module below PREFIX
 # make clean       remove what was built, except a downloaded toolkit
 #
@@ -19,12 +20,12 @@ LIBDIR ?= $(PREFIX)/lib/lua/5.4
 FUZZ_SECONDS ?= 30
 LUA ?= $(shell sh rockspec/configure.sh lua)
 
-SOURCES := $(wildcard src/*/*.c src/*/*/*.c)
+C_FILES := $(sort $(shell find src spec -name '*.[ch]'))
+SOURCES := $(filter src/%.c,$(C_FILES))
 IMAGE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter src/image/%,$(SOURCES)))
 BINDING_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter src/binding/%,$(SOURCES)))
 PLAIN_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/image/% src/binding/%,$(SOURCES)))
 TOOLS := $(patsubst spec/tools/%.c,$(BUILD)/spec/%,$(wildcard spec/tools/*.c))
-C_FILES := $(wildcard src/*/*.[ch] src/*/*/*.[ch] spec/*/*.[ch])
 KERNEL_FILES := $(wildcard kernels/*.cu kernels/lib/*)
 
 # Users' text reaches recipes through the environment, so that neither make nor the shell expands it.
@@ -37,7 +38,8 @@ WITH_MODULE = export LUA_PATH="$$PWD/lua/?.lua;$$PWD/lua/?/init.lua;$${LUA_PATH_
 WITH_SPECS = $(WITH_MODULE); export CUDALUA_BUILD="$$(cd $(BUILD) && pwd)"; \
 	export CUDALUA_CACHE_DIR="$${CUDALUA_CACHE_DIR:-$$CUDALUA_BUILD/cache}"
 
-.PHONY: all tools demo test specs repl gpu-check bench sanitize fuzz run-fuzzers lint tidy install clean configure setup
+.PHONY: all tools demo test specs repl gpu-check bench sanitize fuzz run-fuzzers lint tidy docs install clean \
+	configure setup
 .DELETE_ON_ERROR:
 .SUFFIXES:
 
@@ -85,7 +87,7 @@ $(TOOLS): $(BUILD)/spec/%: $(BUILD)/spec/tools/%.o $(BUILD)/plain.a $(BUILD)/cor
 	$(CC) -o $@ $< $(BUILD)/plain.a @$(BUILD)/core.flags
 
 demo: all
-	$(WITH_MODULE); "$(LUA)" examples/demo.lua $${IMAGE:+"$$IMAGE"}
+	$(WITH_MODULE); "$(LUA)" examples/demo.lua "$$IMAGE" $(BUILD)/negative.png
 
 repl: all
 	$(WITH_MODULE); exec "$(LUA)" -e 'cuda = require "cudalua"' -i
@@ -131,6 +133,10 @@ tidy: $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
 $(BUILD)/%.tidy: $(BUILD)/%.o .clang-tidy
 	xargs -a $(BUILD)/compile.flags clang-tidy --quiet $*.c -- -fno-caret-diagnostics
 	touch $@
+
+docs: all
+	$(WITH_MODULE); "$(LUA)" -e 'io.write((require "spec.support.reference"))' > $(BUILD)/reference.md
+	mv $(BUILD)/reference.md docs/reference.md
 
 install: all
 	install -d "$$DESTDIR$$LIBDIR/cudalua"
