@@ -50,7 +50,7 @@ static bool assemble(const Nvrtc *nvrtc, const Build *build, int architecture, T
     Phrase target = phrase("-arch=sm_%d", architecture);
     const char *options[] = {target.text, "-lineinfo", "-no-cache"};
     nvJitLinkHandle link = NULL;
-    nvJitLinkResult result = linker->Create(&link, COUNT_OF(options) - !nvrtc_uses_driver_cache(nvrtc), options);
+    nvJitLinkResult result = linker->Create(&link, COUNT_OF(options) - nvrtc->is_before_12_9, options);
     if (result == NVJITLINK_SUCCESS)
         result = linker->AddData(link, NVJITLINK_INPUT_PTX, build->ptx, build->length + 1, "ptx");
     if (result == NVJITLINK_SUCCESS) result = linker->Complete(link);

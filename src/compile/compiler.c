@@ -88,9 +88,11 @@ static void add_own_options(Run *run, int architecture) {
     add_option(run, run->job->target.debug ? "-G" : "-lineinfo", "");
     /* Both builds must see the same source. */
     if (run->job->target.debug) add_option(run, "-U__CUDACC_DEBUG__", "");
-    /* Without a seed, the symbols of an unnamed namespace differ between processes, and so between cached builds. */
-    add_option(run, "--frandom-seed=1", "");
-    if (nvrtc_uses_driver_cache(run->nvrtc)) add_option(run, "--no-cache", "");
+    /* The symbols of an unnamed namespace must agree between cached builds. They are made from a seed, or else from the
+     * first external symbol, or else from the number of the process. */
+    add_option(run, run->nvrtc->is_before_12_9 ? "--pre-include=" ANCHOR_HEADER : "--frandom-seed=1", "");
+    /* Using the driver's cache would start the driver. */
+    if (!run->nvrtc->is_before_12_9) add_option(run, "--no-cache", "");
 }
 
 static bool list_options(Run *run) {

@@ -50,6 +50,7 @@ static bool open_nvrtc(const Installation *installation, Error *error) {
         the_nvrtc.architecture_count > MOST_ARCHITECTURES ||
         the_nvrtc.GetSupportedArchs(the_nvrtc.architectures) != NVRTC_SUCCESS)
         return FAIL(error, ERROR_COMPILE, "%s does not say what it can compile for", installation->nvrtc);
+    the_nvrtc.is_before_12_9 = the_nvrtc.major == 12 && the_nvrtc.minor < 9;
     return open_builtins(installation->nvrtc, error);
 }
 
@@ -90,10 +91,6 @@ int nvrtc_architecture_for(const Nvrtc *nvrtc, int wanted) {
     for (int i = 0; i < nvrtc->architecture_count && nvrtc->architectures[i] <= wanted; i++)
         best = nvrtc->architectures[i];
     return best;
-}
-
-bool nvrtc_uses_driver_cache(const Nvrtc *nvrtc) {
-    return nvrtc->major > 12 || nvrtc->minor >= 9;
 }
 
 bool toolkit_describe(ToolkitInfo *info, Error *error) {

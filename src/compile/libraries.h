@@ -38,6 +38,7 @@ typedef struct Nvrtc {
     NVRTC_FUNCTIONS(X)
 #undef X
     int major, minor;
+    bool is_before_12_9;                                       /* which added options */
     int architectures[MOST_ARCHITECTURES], architecture_count; /* in rising order */
 } Nvrtc;
 
@@ -52,5 +53,3 @@ const Linker *linker_load(Error *error);
 
 /* The newest architecture that the toolkit knows and that is no newer than `wanted`, or 0. */
 int nvrtc_architecture_for(const Nvrtc *nvrtc, int wanted);
-/* From 12.9 on, both libraries start the driver to use its cache, unless they are told not to. */
-bool nvrtc_uses_driver_cache(const Nvrtc *nvrtc);

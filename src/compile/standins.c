@@ -166,6 +166,7 @@ const Header standins[] = {
         "namespace std { using ::abs, ::labs, ::llabs, ::malloc, ::free, ::size_t; }\n"),
     STANDIN("cstring",
         "namespace std { using ::memcpy, ::memset, ::size_t; }\n"),
+    STANDIN(ANCHOR_HEADER, "__device__ void cudalua_anchor() {}\n"),
     /* NVRTC declares all that these hold for device code. */
     STANDIN("assert.h", ""),
     STANDIN("cassert", ""),

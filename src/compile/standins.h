@@ -5,6 +5,8 @@
 
 /* The folder in which the compiler believes cudalua's own files to be. It does not exist. */
 #define OWN_FOLDER "/cudalua.internal/"
+/* Defines one external symbol, and nothing else. */
+#define ANCHOR_HEADER "cudalua_anchor.h"
 
 extern const Header standins[];
 extern const int standin_count;

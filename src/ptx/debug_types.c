@@ -2,6 +2,8 @@
  * damaged or too deep becomes an opaque type, which no launch accepts. */
 #include "ptx/debug_types.h"
 
+#include "ptx/demangle.h"
+
 #include <string.h>
 
 enum { DEEPEST_TYPE = 64, MOST_FIELDS = 4096, POINTER_SIZE = 8 };
@@ -39,10 +41,10 @@ static void add_dimensions(const Dwarf *dwarf, const DwarfEntry *array, Phrase *
     }
 }
 
-static const char *base_name(const DwarfEntry *entry) {
-    if (!entry) return "void";
-    if (entry->tag == TAG_BASE_TYPE && entry->size == 16) return "__int128";
-    return entry->name && strncmp(entry->name, "_Z", 2) != 0 ? entry->name : "(unnamed)";
+static Phrase base_name(const DwarfEntry *entry) {
+    if (!entry) return phrase("void");
+    if (entry->tag == TAG_BASE_TYPE && entry->size == 16) return phrase("__int128");
+    return demangle_type(entry->name);
 }
 
 /* Builds the declarator from the inside out, as C reads it. Qualifiers wait for the pointer or name they belong to. */
@@ -66,7 +68,7 @@ static Phrase spell(const TypeMaker *maker, const DwarfEntry *entry) {
         }
     }
     const char *gap = *declarator.text && *declarator.text != '[' ? " " : "";
-    return phrase("%s%s%s%s", qualifiers.text, base_name(entry), gap, declarator.text);
+    return phrase("%s%s%s%s", qualifiers.text, base_name(entry).text, gap, declarator.text);
 }
 
 static void make_scalar(CType *type, DtypeKind kind) {

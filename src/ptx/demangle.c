@@ -1,8 +1,7 @@
 /* Reads only as much of the Itanium ABI's mangling as holds a name: its leading, length-prefixed parts. */
 #include "ptx/demangle.h"
 
-#include "base/text.h"
-
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,7 +39,7 @@ static Part local_name(const char *symbol) {
     return (Part){symbol, strlen(symbol)};
 }
 
-/* name = "_Z" part | "_ZN" part+; adds all but the last part to `scopes`, and gives that */
+/* name = "_Z" part | "_ZN" part+; adds all but the last part to `scopes`, if there is one, and gives that */
 static Part split(const char *symbol, Text *scopes) {
     Part last = {symbol, strlen(symbol)}, next;
     if (strncmp(symbol, "_Z", 2) != 0) return last;
@@ -49,7 +48,7 @@ static Part split(const char *symbol, Text *scopes) {
     const char *at = symbol + 2 + nested;
     if (!take_part(&at, &last)) return last;
     for (; nested && take_part(&at, &next); last = next)
-        if (!is_hidden(last)) text_format(scopes, "%.*s::", (int)last.length, last.text);
+        if (scopes && !is_hidden(last)) text_format(scopes, "%.*s::", (int)last.length, last.text);
     return last;
 }
 
@@ -63,4 +62,11 @@ const char *demangle(Arena *arena, const char *symbol, const char *last) {
     const char *kept = name.exhausted ? NULL : arena_copy_text(arena, name.bytes, name.length);
     text_free(&name);
     return kept;
+}
+
+Phrase demangle_type(const char *name) {
+    bool is_unnamed = !name || (strncmp(name, "_Z", 2) == 0 && fnmatch("*Ut*_E", name, 0) == 0);
+    if (is_unnamed) return phrase("(unnamed)");
+    Part last = split(name, NULL);
+    return phrase("%.*s", (int)last.length, last.text);
 }

@@ -49,7 +49,9 @@ static void skip_blanks(Lexer *lexer) {
 }
 
 static void skip_name(Lexer *lexer) {
-    while (is_name_part(peek(lexer, 0))) lexer->at++;
+    const char *at = lexer->at;
+    while (at < lexer->end && is_name_part(*at)) at++;
+    lexer->at = at;
 }
 
 static TokenKind scan_dotted(Lexer *lexer) {
@@ -58,7 +60,7 @@ static TokenKind scan_dotted(Lexer *lexer) {
     return TOKEN_DOTTED;
 }
 
-static size_t scan_digits(Lexer *lexer, unsigned base, uint64_t *value) {
+static inline size_t scan_digits(Lexer *lexer, unsigned base, uint64_t *value) {
     const char *start = lexer->at;
     for (unsigned digit; (digit = digit_value(peek(lexer, 0))) < base; lexer->at++) *value = *value * base + digit;
     return (size_t)(lexer->at - start);
@@ -141,13 +143,13 @@ static TokenKind scan(Lexer *lexer, Token *token) {
     return TOKEN_NAME;
 }
 
-Token lexer_next(Lexer *lexer) {
+void lexer_next(Lexer *lexer, Token *token) {
     skip_blanks(lexer);
-    Token token = {.text = lexer->at};
-    token.kind = scan(lexer, &token);
-    if (token.kind == TOKEN_DOTTED || token.kind == TOKEN_STRING) token.text++;
-    token.length = (size_t)(lexer->at - token.text) - (token.kind == TOKEN_STRING);
-    return token;
+    token->text = lexer->at;
+    token->value = 0;
+    TokenKind kind = token->kind = scan(lexer, token);
+    token->text += kind == TOKEN_DOTTED || kind == TOKEN_STRING;
+    token->length = (size_t)(lexer->at - token->text) - (kind == TOKEN_STRING);
 }
 
 static char scan_escape(Lexer *lexer) {

@@ -28,6 +28,6 @@ typedef struct Lexer {
     const char *at, *end;
 } Lexer;
 
-Token lexer_next(Lexer *lexer);
+void lexer_next(Lexer *lexer, Token *token);
 /* Writes a string token without its escapes, in at most token->length bytes. */
 void token_unescape(const Token *token, char *out);

@@ -116,7 +116,9 @@ static bool at_named(const Parser *parser) {
 
 static Token peek_next(const Parser *parser) {
     Lexer ahead = parser->lexer;
-    return lexer_next(&ahead);
+    Token next;
+    lexer_next(&ahead, &next);
+    return next;
 }
 
 /* negated = ("!" | "-") register */

@@ -73,7 +73,7 @@ static inline bool token_is(const Token *token, const char *text) {
 }
 
 static inline void advance(Parser *parser) {
-    parser->token = lexer_next(&parser->lexer);
+    lexer_next(&parser->lexer, &parser->token);
 }
 
 static inline bool at_symbol(const Parser *parser, int symbol) {
