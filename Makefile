@@ -68,7 +68,9 @@ $(BUILD)/%.o: %.c $(BUILD)/compile.flags
 	mkdir -p $(@D)
 	$(CC) @$(BUILD)/compile.flags -MMD -MP -c $< -o $@
 
+# These embed files with .incbin, which the compiler does not list among their dependencies.
 $(BUILD)/src/runtime/embedded.o: $(KERNEL_FILES)
+$(BUILD)/src/device/guarded/support.o: src/device/guarded/support.cu src/ptx/guard/records.h
 
 # cudart cannot be unloaded safely, hence nodelete.
 $(BUILD)/cudalua/core.so: $(BINDING_OBJECTS) $(PLAIN_OBJECTS) $(BUILD)/core.flags
