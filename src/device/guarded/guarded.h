@@ -71,6 +71,9 @@ static inline GuardWord binding_tag(const Launch *launch, int index) {
     return (GuardWord)index * TAG_KINDS + (span_is_pitched(&launch->bindings[index].span) ? TAG_ROW : TAG_BINDING);
 }
 
+/* verdicts.c: `pointers` is followed by the pitches, and the kernel's plan has a forecast. */
+bool launch_is_proved(GuardedKernel *kernel, const Launch *launch, const GuardPointer *pointers);
+
 /* describe.c */
 void guarded_describe(const GuardTrouble *trouble, Fault *fault);
 bool guarded_refuse(const GuardedKernel *kernel, Error *error);

@@ -46,6 +46,11 @@ static bool describe_pointers(const GuardPlan *plan, const Launch *launch, Guard
     return any_pitched;
 }
 
+/* Loops that do not poll would overstay a time limit. */
+static bool may_be_lean(const GuardPlan *plan, const Launch *launch, Variant otherwise) {
+    return plan->forecast && launch->timeout <= 0 && !(otherwise == VARIANT_PITCHED && plan->lean_checks_arrays);
+}
+
 static bool launch_variant(DeviceStream *stream, const Launch *launch, Error *error) {
     const KernelOps *executor = stream->device->executor;
     Watch *watch = stream->watch;
@@ -70,7 +75,11 @@ static bool launch_checked(DeviceStream *stream, GuardedKernel *kernel, Launch *
                            .timeout = nanoseconds(launch->timeout),
                            .module = ((GuardedModule *)kernel->base.module)->id,
                            .pace = choose_pace(plan, launch)};
-    Variant variant = describe_pointers(plan, launch, (GuardPointer *)(extra + 1)) ? VARIANT_PITCHED : VARIANT_DENSE;
+    GuardPointer *pointers = (GuardPointer *)(extra + 1);
+    Variant variant = describe_pointers(plan, launch, pointers) ? VARIANT_PITCHED : VARIANT_DENSE;
+    bool is_proved = may_be_lean(plan, launch, variant) && launch_is_proved(kernel, launch, pointers);
+    if (is_proved && plan->proof_is_whole && extra->pace == 0) return launch_variant(stream, launch, error);
+    if (is_proved && kernel->variants[VARIANT_LEAN]) variant = VARIANT_LEAN;
     launch->kernel = kernel->variants[variant];
     launch->params = params;
     launch->params_size = guard_params_size(plan, variant);

@@ -30,6 +30,8 @@ typedef struct GuardPlan {
     bool leaks_pointers; /* a pointer that it looks up may have come from its own parameters */
     bool prints, allocates;
     const struct Forecast *forecast; /* NULL if no launch of it can be proved */
+    bool proof_is_whole;             /* a proved launch needs no check at all */
+    bool lean_checks_arrays;         /* the lean variant still checks some, and takes them to be dense */
 } GuardPlan;
 
 /* All of it lives in `arena`. `params_limit` is the most bytes of parameters that a launch may have. */
@@ -41,6 +43,20 @@ void guard_write(Text *out, const Guard *guard, const PtxProgram *support);
 
 /* The instruction that GuardReport.site belongs to, or NULL. */
 const PtxInstruction *guard_site_instruction(const Guard *guard, uint32_t site);
+
+/* A launch, as the prover sees it. */
+typedef struct GuardCase {
+    uint32_t grid[3], block[3], shared;
+    const void *params;
+    const GuardPointer *pointers; /* for each of the plan's */
+    const GuardPitch *pitches;
+} GuardCase;
+
+/* Whether the lean variant may run it. The plan has a forecast. */
+bool guard_prove(const GuardPlan *plan, const GuardCase *launch);
+/* Launches with equal keys have equal proofs. */
+size_t guard_case_words(const GuardPlan *plan);
+void guard_case_key(const GuardPlan *plan, const GuardCase *launch, GuardWord *key);
 
 static inline uint32_t guard_params_size(const GuardPlan *plan, Variant variant) {
     size_t each = sizeof(GuardPointer) + (variant == VARIANT_PITCHED ? sizeof(GuardPitch) : 0);

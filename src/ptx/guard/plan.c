@@ -1,7 +1,7 @@
 /* Decides, for a whole module, which spans are carried, who calls whom, and what each kernel needs. */
 #include "ptx/guard/plan.h"
 
-#include "ptx/guard/forecast.h"
+#include "ptx/guard/proof/forecast.h"
 
 /* A kernel with more pointer parameters than this looks them all up. */
 enum { MOST_POINTERS = 64, SUPPORT_STACK = 1024 };
@@ -195,6 +195,7 @@ static bool survey_call(Routine *routine, const PtxInstruction *instruction) {
 static bool survey_instruction(Routine *routine, int at) {
     const PtxInstruction *instruction = &routine->function->instructions[at];
     routine->habits.loops |= branch_reach(routine, at) > 0;
+    routine->habits.sleeps |= instruction_is(instruction, "nanosleep");
     if (instruction_is(instruction, "cvta") && instruction->space == SPACE_PARAM) routine->habits.leaks = true;
     switch (routine->roles[at]) {
     case ROLE_MEMORY: return call_variable(routine, at) || survey_access(routine, instruction);
@@ -257,8 +258,10 @@ static void plan_kernel(Arena *arena, Guard *guard, GuardPlan *plan, uint32_t pa
     plan->symbols[VARIANT_DENSE] = arena_format(arena, "%s$dense", name);
     if (plan->pointer_count > 0) plan->symbols[VARIANT_PITCHED] = arena_format(arena, "%s$pitched", name);
     plan->forecast = forecast_make(arena, kernel);
-    if (plan->forecast && (plan->may_run_long || !plan->forecast->is_complete))
-        plan->symbols[VARIANT_LEAN] = arena_format(arena, "%s$lean", name);
+    if (!plan->forecast) return;
+    plan->proof_is_whole = plan->forecast->is_complete;
+    plan->lean_checks_arrays = plan->forecast->checks_arrays;
+    if (plan->may_run_long || !plan->proof_is_whole) plan->symbols[VARIANT_LEAN] = arena_format(arena, "%s$lean", name);
 }
 
 static bool trace_routines(Arena *arena, Guard *guard, const DebugInfo *debug, uint32_t params_limit) {

@@ -1,5 +1,5 @@
 /* Writes guarded functions, and the support that they need, to follow the text of their module. */
-#include "ptx/guard/forecast.h"
+#include "ptx/guard/proof/forecast.h"
 #include "ptx/guard/writer.h"
 
 #include <inttypes.h>
