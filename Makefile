@@ -146,7 +146,7 @@ install: all
 	cd lua && find . -name '*.lua' | while read -r file; do \
 		install -D -m 644 "$$file" "$$DESTDIR$$LUADIR/$$file" || exit; done
 	if grep -q /build/toolkit/ $(BUILD)/core.flags; then \
-		echo "note: the module loads its compiler from build/toolkit/cuda; if that moves, set CUDA_DIR to it"; fi
+		echo "note: the installed module uses the toolkit in build/toolkit/cuda, so keep that folder"; fi
 
 clean:
 	rm -rf $(filter-out $(BUILD)/toolkit,$(wildcard $(BUILD)/*))

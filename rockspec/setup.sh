@@ -55,7 +55,9 @@ install_toolkit() {
     download=$OWN_TOOLKIT.download
     rm -rf "$download" "$OWN_TOOLKIT"
     PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --no-deps --no-cache-dir --no-compile \
-        --only-binary :all: --target "$download" "$@" && mv "$download/$inside" "$OWN_TOOLKIT"
+        --only-binary :all: --target "$download" "$@" &&
+        find "$download" '(' -name 'libcurand.so*' -o -name '*.alt.so*' ')' -delete && # large, and never loaded
+        mv "$download/$inside" "$OWN_TOOLKIT"
     rm -rf "$download"
 }
 
