@@ -22,6 +22,8 @@ _Noreturn int raise_error(lua_State *L, Error *error);
 PRINTF_LIKE(3) _Noreturn int raise_new(lua_State *L, ErrorKind kind, const char *format, ...);
 /* `what` is like "option of cuda.zeros"; `nearest` has been offered every valid name. */
 _Noreturn int raise_unknown(lua_State *L, ErrorKind kind, const char *what, const Nearest *nearest);
+/* The key at `key` is not among those of the table at `valid`. */
+_Noreturn int raise_unknown_key(lua_State *L, int key, int valid, const char *what);
 
 /* ---- Values (check.c) ----
  * `name` is the function as users write it: "cuda.zeros", "a:fill". `what` names a value: "the seed". */
@@ -29,6 +31,8 @@ _Noreturn int raise_unknown(lua_State *L, ErrorKind kind, const char *what, cons
 /* "nil", "the number 2.5", "the string \"x\"", "a table", "a 3 x 4 float32 array", "a stream" */
 Phrase describe_value(lua_State *L, int index);
 
+/* "WHAT must be WANTED, not ...": a `type` error, or an `argument` error if the value is missing. */
+_Noreturn int raise_wrong(lua_State *L, int index, const char *what, const char *wanted);
 /* Refuses more than `most` arguments, and pads the stack to `most` with nils. */
 void check_arity(lua_State *L, const char *name, int most);
 /* An integer, or a float with an integral value; never a string. */
@@ -65,16 +69,22 @@ typedef struct Class {
 } Class;
 
 void class_register(lua_State *L, const Class *class);
+void class_add_methods(lua_State *L, const Class *class, const luaL_Reg *methods);
 /* Pop a function, and add it to a registered class. */
 void class_add_method(lua_State *L, const Class *class, const char *name);
 void class_add_metamethod(lua_State *L, const Class *class, const char *name);
-/* The default __index, for a class's own to fall back on. */
+/* The default __index and __newindex, for a class's own to fall back on. */
 int class_index(lua_State *L, const Class *class);
+int class_newindex(lua_State *L, const Class *class);
 
 /* Pushes a zeroed object, which its __gc must take. */
 void *object_new(lua_State *L, const Class *class);
 void *object_test(lua_State *L, int index, const Class *class);
 void *object_check(lua_State *L, int index, const Class *class);
+/* Pushes the table of its members: a method is a function, and a field is not. */
+void class_push_members(lua_State *L, const Class *class);
+/* By name, among those that are registered; or NULL. */
+const Class *class_find(lua_State *L, const char *name);
 /* NULL for what is not ours. */
 const Class *object_class(lua_State *L, int index);
 
@@ -92,6 +102,8 @@ Array *new_array(lua_State *L);
 Array *push_array(lua_State *L, const Placement *placement, const Shape *shape);
 /* Pushes a view equal to `value`, a borrowed view of the array at `owner`. */
 Array *push_view(lua_State *L, int owner, const Array *value);
+/* Pops a value, which the array at `index` and its views then keep alive. */
+void set_array_owner(lua_State *L, int index);
 /* NULL if it is no array. Both refuse a freed one. */
 Array *test_array(lua_State *L, int index);
 Array *check_array(lua_State *L, int index);
@@ -105,9 +117,29 @@ bool check_placement(lua_State *L, int index, const char *name, const char *cons
 /* Pushes an array made of the nested table, as cuda.array does; unless `typed`, its values decide the type. */
 Array *push_array_from_table(lua_State *L, int index, Placement placement, bool typed);
 
+void push_table_from_array(lua_State *L, const Array *array);
+/* These check all of the value before they change the array. */
+void assign_table(lua_State *L, const Array *to, int index);
+/* A number, a boolean, a nested table, or an array of the same shape and type. */
+void assign_value(lua_State *L, const Array *to, int index);
+void assign_bytes(lua_State *L, const Array *to, int index);
+/* The string at `index` must have as many bytes as the elements. */
+void check_packed(lua_State *L, int index, const Layout *layout);
+/* Refuses `pitched = true`, in the options at `index`, for a shape that has no rows. */
+void check_pitchable(lua_State *L, int index, const Shape *shape);
+
+void push_scalar(lua_State *L, Scalar value);
+/* An index counted from 1 along a dimension; it is given back counted from 0. */
+int64_t check_index(lua_State *L, int index, const Layout *layout, int dimension);
+int array_index(lua_State *L);
+int array_newindex(lua_State *L);
+int array_pairs(lua_State *L);
+int cuda_range(lua_State *L);
+
 /* ---- Devices and streams (device.c, stream.c) ---- */
 
 void push_device(lua_State *L, Device *device);
+Device *current_device(lua_State *L);
 /* A device or its id. */
 Device *check_device(lua_State *L, int index);
 Stream *check_stream(lua_State *L, int index);

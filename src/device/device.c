@@ -22,3 +22,10 @@ void device_untrack(Block *block) {
     device->generation++;
     pthread_mutex_unlock(&device->lock);
 }
+
+size_t device_bytes_used(Device *device) {
+    pthread_mutex_lock(&device->lock);
+    size_t used = device->used;
+    pthread_mutex_unlock(&device->lock);
+    return used;
+}

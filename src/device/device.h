@@ -207,6 +207,7 @@ struct Device {
 /* A backend calls these for every block that it makes or drops, symbols included. */
 void device_track(Block *block);
 void device_untrack(Block *block);
+size_t device_bytes_used(Device *device);
 
 /* Fills in all but `index` and the block list. */
 void cpu_device_init(Device *device);

@@ -64,6 +64,22 @@ bool array_wait(const Array *array, bool writes, Error *error) {
     return storage_wait(array->storage, reach.offset, reach.offset + reach.width, writes, error);
 }
 
+bool array_expose(const Array *array, Error *error) {
+    if (!array_wait(array, true, error)) return false;
+    Span reach = array_reach(array);
+    array->storage->exposed = true;
+    array_device(array)->memory->mark_written(&reach);
+    return true;
+}
+
+bool array_is_aligned(const Array *array) {
+    const Layout *layout = &array->layout;
+    uint64_t bits = array->offset + (array->storage->block ? (uintptr_t)array->storage->block->address : 0);
+    for (int d = 0; d < layout->shape.rank; d++)
+        if (layout->shape.extents[d] > 1) bits |= (uint64_t)layout->strides[d];
+    return bits % (uint64_t)layout_itemsize(layout) == 0;
+}
+
 bool array_as_span(const Array *array, Span *span) {
     Rows rows;
     if (!layout_as_rows(&array->layout, &rows)) return false;

@@ -56,6 +56,10 @@ void array_slice(Array *array, int dimension, int64_t first, int64_t count, int6
 bool array_use(const Array *array, Stream *stream, bool writes, Error *error);
 bool array_wait(const Array *array, bool writes, Error *error);
 
+/* Waits for all its work, since the host program is about to learn its address. */
+bool array_expose(const Array *array, Error *error);
+bool array_is_aligned(const Array *array);
+
 /* One row over every byte from the lowest element to the highest. */
 Span array_reach(const Array *array);
 /* False unless it is dense, or rows at a constant pitch. */

@@ -109,6 +109,12 @@ bool session_wait(Session *session, Device *device, Error *error) {
     return ok;
 }
 
+bool session_finish_streams(Session *session, Device *device, Error *error) {
+    for (Stream *stream = session->streams; stream; stream = stream->next)
+        if (stream->device == device && !device->streams->finish(stream->queue, error)) return false;
+    return true;
+}
+
 static Phrase find_culprit(const Session *session, const Device *device, bool checked) {
     const Ticket *first = NULL, *last = NULL;
     size_t count = 0;

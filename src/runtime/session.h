@@ -24,6 +24,7 @@ typedef struct Session {
     uint64_t stream_ids;
     size_t bytes, collect_at; /* held by arrays */
     uint64_t launches;        /* of users' kernels, which may write through any pointer; whoever launches counts it */
+    uint64_t checked_launches;
     struct Builtins *builtins;
     pthread_t thread;     /* that made it */
     struct Session *next; /* in the process */
@@ -42,6 +43,8 @@ Stream *session_stream(Session *session, Device *device, Error *error);
 /* Waits for every stream of the device, and gives the first fault. */
 bool session_wait(Session *session, Device *device, Error *error);
 
+/* Blocks until they are idle, so that the memory freed on them is back in the pool. Faults stay to be raised. */
+bool session_finish_streams(Session *session, Device *device, Error *error);
 /* Closes the streams that nothing refers to and that have nothing left to report. */
 void session_reap_streams(Session *session);
 

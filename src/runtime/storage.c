@@ -21,9 +21,7 @@ static void collect_garbage(Session *session, Device *device, size_t wanted, boo
 static bool fail_full(Device *device, size_t size, Error *error) {
     MemoryUsage usage;
     if (!device->memory->usage(device, &usage, error)) return false;
-    pthread_mutex_lock(&device->lock);
-    size_t used = device->used;
-    pthread_mutex_unlock(&device->lock);
+    size_t used = device_bytes_used(device);
     FAIL(error, ERROR_MEMORY, "%s cannot give %zu bytes (%s): arrays use %s, and %s of %s is free", device->id, size,
          phrase_bytes(size).text, phrase_bytes(used).text, phrase_bytes(usage.free).text,
          phrase_bytes(usage.total).text);
@@ -39,9 +37,7 @@ static Block *allocate_block(Stream *stream, BlockKind kind, size_t size, Error 
     if (block || error->kind != ERROR_MEMORY) return block;
 
     collect_garbage(session, device, size, true);
-    /* Memory that was freed on a stream returns to the pool when the stream gets there. */
-    for (Stream *other = session->streams; other; other = other->next)
-        if (other->device == device) device->streams->finish(other->queue, error);
+    if (!session_finish_streams(session, device, error)) return NULL;
     device->memory->trim(device);
     block = device->memory->allocate(stream->queue, kind, size, error);
     if (block) return block;

@@ -195,6 +195,7 @@ void stream_expect(Stream *stream, Ticket *ticket) {
     *(stream->oldest ? &stream->newest->next : &stream->oldest) = ticket;
     stream->newest = ticket;
     stream->ticket_count++;
+    stream->session->checked_launches += ticket->checked;
     if (stream->device->is_host) {
         collect(stream);
         return;

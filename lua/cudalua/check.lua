@@ -1,0 +1,39 @@
+-- The binding's checks, for cudalua's own Lua code. Each raises at the user's line, and gives back what it accepts.
+local internal = require("cudalua.core").internal
+
+local check = {}
+
+---@type fun(kind: string, text: string, hint?: string)
+check.raise = internal.raise
+
+---Refuses more than `most` values in `...`.
+---@type fun(name: string, most: integer, ...: any)
+check.arity = internal.arity
+
+---Gives a plain copy of the options, and an empty table for nil.
+---@type fun(name: string, options: any, keys: string[]): table
+check.options = internal.options
+
+---@type fun(name: string, position: integer, value: any): any
+check.array = internal.array
+
+---@type fun(name: string, position: integer, value: any): string
+check.string = internal.string
+
+---@type fun(what: string, value: any, least?: integer, most?: integer): integer
+check.integer = internal.integer
+
+---@type fun(name: string, valid: string[]): string?
+check.nearest = internal.nearest
+
+---"a table", "a 3 x 4 float32 array"
+---@type fun(value: any): string
+check.describe = internal.describe
+
+---@param value any
+---@return boolean
+function check.is_array(value)
+  return internal.kind(value) == "array"
+end
+
+return check

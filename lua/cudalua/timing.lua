@@ -1,0 +1,81 @@
+-- cuda.time and cuda.bench, which measure between events on the current device.
+local check = require "cudalua.check"
+local cuda = require "cudalua"
+local internal = require("cudalua.core").internal
+
+local timing = {}
+
+local AIMED_SECONDS, FEWEST_RUNS, MOST_RUNS = 0.25, 5, 200
+
+---@param name string
+---@param f any
+local function check_function(name, f)
+  if type(f) == "function" then return end
+  local hint = "wrap the work: " .. name .. "(function() ... end)"
+  check.raise(f == nil and "argument" or "type", ("%s needs a function, not %s"):format(name, check.describe(f)), hint)
+end
+
+---@param start any an event
+---@return number seconds
+---@return any ...
+local function stop_clock(start, ...)
+  return internal.mark():since(start), ...
+end
+
+---@param f function
+---@return number seconds
+---@return any ...
+function timing.time(f, ...)
+  check_function("cuda.time", f)
+  cuda.sync()
+  local start = internal.mark()
+  return stop_clock(start, f(...))
+end
+
+---@param seconds number
+---@return string
+local function duration(seconds)
+  if seconds < 1e-3 then return ("%.1f us"):format(seconds * 1e6) end
+  return seconds < 1 and ("%.3f ms"):format(seconds * 1e3) or ("%.3f s"):format(seconds)
+end
+
+local Report = {}
+
+---@return string
+function Report:__tostring()
+  local text = ("median %s (min %s, max %s, %d runs)")
+    :format(duration(self.median), duration(self.min), duration(self.max), self.runs)
+  return self.checked and text .. "; it timed checked kernels, and checked = false times them bare" or text
+end
+
+-- Nothing waits between the runs, so queued work keeps the device busy and the host's share is not counted.
+---@param f function
+---@param runs integer
+---@return number[] seconds in rising order
+local function time_runs(f, runs)
+  local marks, seconds = { [0] = internal.mark() }, {}
+  for i = 1, runs do
+    f()
+    marks[i] = internal.mark()
+  end
+  for i = 1, runs do seconds[i] = marks[i]:since(marks[i - 1]) end
+  table.sort(seconds)
+  return seconds
+end
+
+---@return { median: number, min: number, max: number, runs: integer, checked: boolean }
+function timing.bench(...)
+  check.arity("cuda.bench", 1, ...)
+  local f = ...
+  check_function("cuda.bench", f)
+  local checked_before = internal.checked_launches()
+  f()
+  local estimate = math.max(timing.time(f), AIMED_SECONDS / MOST_RUNS)
+  local runs = math.max(FEWEST_RUNS, math.floor(AIMED_SECONDS / estimate))
+  local seconds = time_runs(f, runs)
+  local median = (seconds[(runs + 1) // 2] + seconds[runs // 2 + 1]) / 2
+  local checked = internal.checked_launches() > checked_before
+  return setmetatable({ median = median, min = seconds[1], max = seconds[runs], runs = runs, checked = checked }, Report)
+end
+
+return timing

@@ -1,0 +1,155 @@
+/* Classes of userdata. A class's metatable and its table of members are in the registry, keyed by address. */
+#include "binding/binding.h"
+
+#include <string.h>
+
+/* In a metatable, the key of its Class; in the registry, that of the classes by name. */
+static const char class_key;
+
+void class_push_members(lua_State *L, const Class *class) {
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &class->methods);
+}
+
+const Class *object_class(lua_State *L, int index) {
+    if (lua_type(L, index) != LUA_TUSERDATA || !lua_getmetatable(L, index)) return NULL;
+    lua_rawgetp(L, -1, &class_key);
+    const Class *class = lua_touserdata(L, -1);
+    lua_pop(L, 2);
+    return class;
+}
+
+void *object_test(lua_State *L, int index, const Class *class) {
+    return object_class(L, index) == class ? lua_touserdata(L, index) : NULL;
+}
+
+static const char *article(const Class *class) {
+    return strchr("aeiou", class->name[0]) ? "an" : "a";
+}
+
+void *object_check(lua_State *L, int index, const Class *class) {
+    void *object = object_test(L, index, class);
+    if (object) return object;
+    lua_Debug frame = {0};
+    if (lua_getstack(L, 0, &frame)) lua_getinfo(L, "n", &frame);
+    Phrase text = phrase("%s needs %s %s, but got %s", frame.name ? frame.name : "this function", article(class),
+                         class->name, describe_value(L, index).text);
+    ErrorKind kind = lua_isnoneornil(L, index) ? ERROR_ARGUMENT : ERROR_TYPE;
+    if (class == &array_class && lua_istable(L, index)) raise_new(L, kind, "%s\nmake one with cuda.array", text.text);
+    class_push_members(L, class);
+    bool dotted = index == 1 && frame.name && strcmp(frame.namewhat, "field") == 0 &&
+                  lua_getfield(L, -1, frame.name) == LUA_TFUNCTION;
+    if (dotted) raise_new(L, kind, "%s\nas a method, it is called with a colon: x:%s(...)", text.text, frame.name);
+    raise_new(L, kind, "%s", text.text);
+}
+
+void *object_new(lua_State *L, const Class *class) {
+    void *object = lua_newuserdatauv(L, class->size, class->user_values);
+    memset(object, 0, class->size);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, class);
+    lua_setmetatable(L, -2);
+    return object;
+}
+
+_Noreturn static int raise_no_member(lua_State *L, const Class *class) {
+    class_push_members(L, class);
+    raise_unknown_key(L, 2, -1, phrase("field or method of %s %s", article(class), class->name).text);
+}
+
+int class_index(lua_State *L, const Class *class) {
+    class_push_members(L, class);
+    lua_pushvalue(L, 2);
+    int type = lua_rawget(L, -2);
+    if (type == LUA_TFUNCTION) return 1;
+    if (type == LUA_TNIL) raise_no_member(L, class);
+    const luaL_Reg *field = lua_touserdata(L, -1);
+    lua_settop(L, 1);
+    return field->func(L);
+}
+
+static int default_index(lua_State *L) {
+    return class_index(L, lua_touserdata(L, lua_upvalueindex(1)));
+}
+
+int class_newindex(lua_State *L, const Class *class) {
+    class_push_members(L, class);
+    lua_pushvalue(L, 2);
+    if (lua_rawget(L, -2) == LUA_TNIL) raise_no_member(L, class);
+    raise_new(L, ERROR_ARGUMENT, "the %s of %s %s cannot be assigned to", lua_tostring(L, 2), article(class),
+              class->name);
+}
+
+static int default_newindex(lua_State *L) {
+    return class_newindex(L, lua_touserdata(L, lua_upvalueindex(1)));
+}
+
+static void register_members(lua_State *L, const Class *class) {
+    lua_newtable(L);
+    if (class->methods) luaL_setfuncs(L, class->methods, 0);
+    for (const luaL_Reg *field = class->fields; field && field->name; field++) {
+        lua_pushlightuserdata(L, (void *)field);
+        lua_setfield(L, -2, field->name);
+    }
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &class->methods);
+}
+
+/* __metatable keeps scripts from calling __gc on an object that is in use. */
+static void register_metatable(lua_State *L, const Class *class) {
+    static const luaL_Reg defaults[] = {{"__index", default_index}, {"__newindex", default_newindex}, {0}};
+    lua_newtable(L);
+    lua_pushlightuserdata(L, (void *)class);
+    luaL_setfuncs(L, defaults, 1);
+    if (class->metamethods) luaL_setfuncs(L, class->metamethods, 0);
+    lua_pushfstring(L, "cudalua.%s", class->name);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -3, "__name");
+    lua_setfield(L, -2, "__metatable");
+    lua_pushlightuserdata(L, (void *)class);
+    lua_rawsetp(L, -2, &class_key);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, class);
+}
+
+static void push_classes(lua_State *L) {
+    if (lua_rawgetp(L, LUA_REGISTRYINDEX, &class_key) == LUA_TTABLE) return;
+    lua_pop(L, 1);
+    lua_newtable(L);
+    lua_pushvalue(L, -1);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &class_key);
+}
+
+void class_register(lua_State *L, const Class *class) {
+    register_members(L, class);
+    register_metatable(L, class);
+    push_classes(L);
+    lua_pushlightuserdata(L, (void *)class);
+    lua_setfield(L, -2, class->name);
+    lua_pop(L, 1);
+}
+
+const Class *class_find(lua_State *L, const char *name) {
+    push_classes(L);
+    lua_getfield(L, -1, name);
+    const Class *class = lua_touserdata(L, -1);
+    lua_pop(L, 2);
+    return class;
+}
+
+static void set_in_registered(lua_State *L, const void *key, const char *name) {
+    lua_rawgetp(L, LUA_REGISTRYINDEX, key);
+    lua_insert(L, -2);
+    lua_setfield(L, -2, name);
+    lua_pop(L, 1);
+}
+
+void class_add_method(lua_State *L, const Class *class, const char *name) {
+    set_in_registered(L, &class->methods, name);
+}
+
+void class_add_metamethod(lua_State *L, const Class *class, const char *name) {
+    set_in_registered(L, class, name);
+}
+
+void class_add_methods(lua_State *L, const Class *class, const luaL_Reg *methods) {
+    class_push_members(L, class);
+    luaL_setfuncs(L, methods, 0);
+    lua_pop(L, 1);
+}
