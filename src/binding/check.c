@@ -52,7 +52,7 @@ void check_arity(lua_State *L, const char *name, int most) {
 
 bool to_integer(lua_State *L, int index, int64_t *value) {
     int exact = 0;
-    if (lua_type(L, index) == LUA_TNUMBER) *value = lua_tointegerx(L, index, &exact);
+    *value = lua_type(L, index) == LUA_TNUMBER ? lua_tointegerx(L, index, &exact) : 0;
     return exact;
 }
 
