@@ -161,3 +161,4 @@ void open_copies(lua_State *L);
 void open_kernels(lua_State *L);
 void open_three_kernels(lua_State *L);
 void open_streams(lua_State *L);
+void open_arithmetic(lua_State *L);

@@ -1,12 +1,16 @@
 /* The text of kernels/, built into the module so that it needs no files at run time. */
 #include "runtime/builtin.h"
 
-#define EMBEDDED_FILES(X)              \
-    X(negate, "negate.cu")             \
-    X(add_constant, "add_constant.cu") \
-    X(drop_row, "drop_row.cu")         \
-    X(prelude, "lib/prelude.cuh")      \
-    X(map, "lib/map.cuh")              \
+#define EMBEDDED_FILES(X)               \
+    X(negate, "negate.cu")              \
+    X(add_constant, "add_constant.cu")  \
+    X(drop_row, "drop_row.cu")          \
+    X(prelude, "lib/prelude.cuh")       \
+    X(arithmetic, "lib/arithmetic.cuh") \
+    X(random, "lib/random.cuh")         \
+    X(reduce, "lib/reduce.cuh")         \
+    X(take, "lib/take.cuh")             \
+    X(map, "lib/map.cuh")               \
     X(saturate, "lib/saturate.cuh")
 
 #define X(name, path)                                                                                         \

@@ -1,0 +1,247 @@
+-- Decides how an element-wise operation runs: its types, and its expression over kernels/lib/arithmetic.cuh. The core
+-- keeps a plan for all operands of the same kinds, so nothing here may depend on a value or a shape.
+local check = require "cudalua.check"
+local promotion = require "cudalua.promotion"
+
+local TYPES, is_integer, working = promotion.TYPES, promotion.is_integer, promotion.working
+local NAMES = { "a", "b", "c", "d" }
+
+---@class cudalua.PlanInput
+---@field name string
+---@field dtype cudalua.Dtype
+---@field is_array boolean
+
+---@class cudalua.Plan
+---@field expression string
+---@field dtype cudalua.Dtype of the result
+---@field inputs cudalua.PlanInput[]
+---@field leader? integer the input whose layout the result takes
+---@field file? string what a compile error calls the expression
+---@field fallible? boolean the expression reports to `status`
+---@field divides? boolean the second input is an integer divisor
+
+---@class cudalua.PlanRequest
+---@field name string the operation, as messages call it
+---@field values any[] the operands
+---@field count integer
+
+---@param request cudalua.PlanRequest
+---@param number_type cudalua.ElementType what the operands that are not arrays are passed as
+---@return cudalua.Plan
+local function new_plan(request, expression, result, number_type)
+  local plan = { expression = expression, dtype = result.name, inputs = {} }
+  for i, value in ipairs(request.values) do
+    local is_array = check.is_array(value)
+    plan.inputs[i] = { name = NAMES[i], dtype = is_array and value.dtype or number_type.name, is_array = is_array }
+    plan.leader = plan.leader or is_array and i or nil
+  end
+  if not plan.leader then
+    check.raise("type", request.name .. " needs an array, but got only numbers", "Lua's math library works on numbers")
+  end
+  return plan
+end
+
+---The types of the arrays among the operands from `first` on, and the set of Lua types of the others.
+local function survey(request, first)
+  local elements, scalars = {}, {}
+  for i = first or 1, request.count do
+    local value = request.values[i]
+    local element = promotion.of_operand(request.name, value)
+    elements[#elements + 1] = element
+    if not element then scalars[math.type(value) or "boolean"] = true end
+  end
+  return elements, scalars
+end
+
+local function refuse_booleans(request, scalars, common)
+  if not scalars.boolean or common.kind == "bool" then return end
+  check.raise("type", request.name .. " cannot combine a boolean with numbers", "write 1 for true and 0 for false")
+end
+
+---@return cudalua.ElementType
+local function common_type(request, first)
+  local elements, scalars = survey(request, first)
+  local common = promotion.common(request.name, elements) or TYPES.bool
+  if scalars.float and common.kind ~= "floating" then common = TYPES.float32 end
+  if scalars.integer and common.kind == "bool" then common = TYPES.int32 end
+  refuse_booleans(request, scalars, common)
+  return common
+end
+
+---Writes each $a as the operand `a` in the given type.
+local function cast(template, element)
+  return (template:gsub("%$(%l)", element.name .. "(%1)"))
+end
+
+local function plan_in(request, template, common, result)
+  return new_plan(request, cast(template, working(common)), result or common, common)
+end
+
+local function number_type(request)
+  local common = common_type(request)
+  if common.kind ~= "bool" then return common end
+  return check.raise("type", request.name .. " does not work on bool alone",
+    'use & | ~ for and, or and not; or count in integers, with :astype("int32")')
+end
+
+-- Each function from here on makes the planner of an operation from its template.
+
+---The operands are promoted, and the result has their type.
+local function plain(template, other_template)
+  return function(request)
+    local common = common_type(request)
+    return plan_in(request, common.kind ~= "floating" and other_template or template, common)
+  end
+end
+
+---Integers are worked on as unsigned ones, whose overflow C defines.
+local function wrapping(template, find_type)
+  return function(request)
+    local common = (find_type or number_type)(request)
+    if common.kind == "floating" then return plan_in(request, template, common) end
+    return new_plan(request, cast(template, common.bits == 64 and TYPES.uint64 or TYPES.uint32), common, common)
+  end
+end
+
+---Integers give float32.
+local function floating(template)
+  return function(request)
+    local elements, scalars = survey(request)
+    for i, element in ipairs(elements) do elements[i] = element.kind == "floating" and element or TYPES.bool end
+    local common = promotion.common(request.name, elements)
+    if not common or common.kind ~= "floating" then common = TYPES.float32 end
+    refuse_booleans(request, scalars, common)
+    return plan_in(request, template, common)
+  end
+end
+
+local function dividing(helper)
+  return function(request)
+    local common = number_type(request)
+    local fallible = is_integer(common) and check.is_array(request.values[2])
+    local plan = plan_in(request, helper .. (fallible and "($a, nonzero($b, status))" or "($a, $b)"), common)
+    plan.divides, plan.fallible = is_integer(common), fallible
+    return plan
+  end
+end
+
+---As in Lua, a float with an integral value will do for a number.
+local function bitwise(template, bool_template)
+  return function(request)
+    local elements, scalars = survey(request)
+    local common = promotion.common(request.name, elements) or TYPES.bool
+    if common.kind == "floating" then
+      check.raise("type", ("%s works on integers and bool, not %s"):format(request.name, common.name),
+        'convert the array with :astype("int32"), or see its bits with :view()')
+    end
+    if common.kind == "bool" and (scalars.integer or scalars.float or not bool_template) then common = TYPES.int32 end
+    refuse_booleans(request, scalars, common)
+    return plan_in(request, common.kind == "bool" and bool_template or template, common)
+  end
+end
+
+---Compares the values themselves, also where promoting them would round one, or finds no type.
+local function exact_comparison(operator, a, b)
+  local common = promotion.join(a, b)
+  local rounds = common and common.kind == "floating" and (is_integer(a) and a or is_integer(b) and b)
+  if not common or rounds and rounds.bits == 64 then return ("difference(a, b) %s 0"):format(operator) end
+  return cast(("$a %s $b"):format(operator), rounds and rounds.bits == 32 and TYPES.float64 or working(common))
+end
+
+local function comparing(operator)
+  return function(request)
+    request.name = "a:mask"
+    local a, b = table.unpack((survey(request)))
+    b = b or a.kind ~= "floating" and math.type(request.values[2]) == "float" and TYPES.float64 or common_type(request)
+    return new_plan(request, exact_comparison(operator, a, b), TYPES.bool, b)
+  end
+end
+
+local function where(request)
+  local mask = request.values[1]
+  if not check.is_array(mask) or mask.dtype ~= "bool" then
+    check.raise("type", "cuda.where chooses by a bool array, not " .. check.describe(mask),
+      'make one with :mask(), as in a:mask("~=", 0)')
+  end
+  return plan_in(request, "a ? $b : $c", common_type(request, 2))
+end
+
+---Whether the first type has values that are out of the second one's range.
+local function may_overflow(from, to)
+  if from.kind == "bool" or to.kind == "bool" or to.name == "float64" then return false end
+  if to.name == "float16" then return from.bits > 8 and from.name ~= "int16" end
+  if to.kind == "floating" then return from.kind == "floating" and from.bits > to.bits end
+  return promotion.join(from, to) ~= to
+end
+
+local function conversion(request, to, saturate)
+  request.name = "a:astype"
+  local from = promotion.of_operand(request.name, request.values[1]) --[[@as cudalua.ElementType]]
+  if to.name == "byte" then
+    check.raise("type", "a:astype cannot convert to untyped bytes", 'use "uint8", or see the memory with :view("byte")')
+  end
+  -- A small integer is exact as a float, from which the 16-bit floating types are quickest to reach.
+  local value = to.kind == "floating" and from.bits <= 16 and "float32(a)" or "a"
+  if not may_overflow(from, to) then return new_plan(request, value, to, from) end
+  local template = saturate and "saturated<%s>(%s)" or "converted<%s>(%s, status)"
+  local plan = new_plan(request, template:format(to.name, value), to, from)
+  plan.fallible = not saturate
+  return plan
+end
+
+---@type table<string, fun(request: cudalua.PlanRequest): cudalua.Plan>
+local PLANNERS = {
+  ["+"] = wrapping "$a + $b",
+  ["-"] = wrapping "$a - $b",
+  ["*"] = wrapping("$a * $b", common_type),
+  ["unary -"] = wrapping "-$a",
+  ["/"] = floating "$a / $b",
+  ["^"] = floating "power($a, $b)",
+  ["//"] = dividing "floor_quotient",
+  ["%"] = dividing "floor_remainder",
+  ["&"] = bitwise("$a & $b", "a & b"),
+  ["|"] = bitwise("$a | $b", "a | b"),
+  ["~"] = bitwise("$a ^ $b", "a != b"),
+  ["unary ~"] = bitwise("~a", "!a"),
+  ["<<"] = bitwise "shifted($a, $b, true)",
+  [">>"] = bitwise "shifted($a, $b, false)",
+  ["=="] = comparing "==",
+  ["~="] = comparing "!=",
+  ["<"] = comparing "<",
+  ["<="] = comparing "<=",
+  [">"] = comparing ">",
+  [">="] = comparing ">=",
+  ["cuda.abs"] = plain "magnitude(a)",
+  ["cuda.sqrt"] = floating "sqrt($a)",
+  ["cuda.exp"] = floating "exp($a)",
+  ["cuda.log"] = floating "log($a)",
+  ["cuda.sin"] = floating "sin($a)",
+  ["cuda.cos"] = floating "cos($a)",
+  ["cuda.tan"] = floating "tan($a)",
+  ["cuda.tanh"] = floating "tanh($a)",
+  ["cuda.floor"] = plain("floor(a)", "a"),
+  ["cuda.ceil"] = plain("ceil(a)", "a"),
+  ["cuda.round"] = plain("rint(a)", "a"),
+  ["cuda.minimum"] = plain "lesser($a, $b)",
+  ["cuda.maximum"] = plain "greater($a, $b)",
+  ["cuda.clamp"] = plain "lesser(greater($a, $b), $c)",
+  ["cuda.where"] = where,
+  ["cuda.isnan"] = function(request) return plan_in(request, "a != a", common_type(request), TYPES.bool) end,
+  ["a:equals"] = function(request)
+    local a, b = TYPES[request.values[1].dtype], TYPES[request.values[2].dtype]
+    return new_plan(request, exact_comparison("==", a, b), TYPES.bool, a)
+  end,
+  ["a:allclose"] = function(request) return new_plan(request, "is_close(a, b, c, d)", TYPES.bool, TYPES.float64) end,
+}
+
+for name, to in pairs(TYPES) do
+  PLANNERS["convert " .. name] = function(request) return conversion(request, to, false) end
+  PLANNERS["saturate " .. name] = function(request) return conversion(request, to, true) end
+end
+
+---@return cudalua.Plan
+local function plan(operation, ...)
+  return PLANNERS[operation] { name = operation, values = { ... }, count = select("#", ...) }
+end
+
+return { plan = plan }

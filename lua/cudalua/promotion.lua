@@ -1,0 +1,80 @@
+-- Which element type comes of putting arrays and Lua values together.
+local check = require "cudalua.check"
+
+local promotion = {}
+
+---@class cudalua.ElementType
+---@field name cudalua.Dtype
+---@field kind "bool"|"signed"|"unsigned"|"floating"
+---@field bits integer
+
+---@type table<string, cudalua.ElementType>
+local TYPES = {}
+for kind, widths in pairs {
+  bool = { bool = 8 },
+  signed = { int8 = 8, int16 = 16, int32 = 32, int64 = 64 },
+  unsigned = { uint8 = 8, uint16 = 16, uint32 = 32, uint64 = 64, byte = 8 },
+  floating = { float16 = 16, bfloat16 = 16, float32 = 32, float64 = 64 },
+} do
+  for name, bits in pairs(widths) do TYPES[name] = { name = name, kind = kind, bits = bits } end
+end
+promotion.TYPES = TYPES
+
+local RANKS = { bool = 1, signed = 2, unsigned = 2, floating = 3 }
+
+---@param element cudalua.ElementType
+function promotion.is_integer(element)
+  return RANKS[element.kind] == RANKS.signed
+end
+
+---The type that holds both, or nil for uint64 with a signed type.
+---@return cudalua.ElementType?
+function promotion.join(a, b)
+  if RANKS[a.kind] ~= RANKS[b.kind] then return RANKS[a.kind] > RANKS[b.kind] and a or b end
+  if a.kind ~= b.kind then
+    if a.kind == "unsigned" then a, b = b, a end
+    return TYPES["int" .. math.max(a.bits, 2 * b.bits)]
+  end
+  if a.kind == "floating" and a.bits == b.bits and a ~= b then return TYPES.float32 end
+  return b.bits > a.bits and b or a
+end
+
+---The type that holds all of a list, or nil for an empty one. A floating type settles what integers alone could not.
+---@param name string the operation, for the error
+---@param elements cudalua.ElementType[]
+---@return cudalua.ElementType?
+function promotion.common(name, elements)
+  local common = elements[1]
+  for _, element in ipairs(elements) do
+    if element.kind == "floating" then common = element end
+  end
+  for _, element in ipairs(elements) do
+    common = promotion.join(common, element) or check.raise("type",
+      ("%s cannot combine %s and %s, since no integer type holds both"):format(name, common.name, element.name),
+      'convert one of them, as in :astype("int64")')
+  end
+  return common
+end
+
+---The type of an array's elements; nil for a number or a boolean, and an error for anything else.
+---@param name string the operation, for the error
+---@return cudalua.ElementType?
+function promotion.of_operand(name, value)
+  if type(value) == "number" or type(value) == "boolean" then return nil end
+  if not check.is_array(value) then
+    check.raise("type", ("%s works on arrays and numbers, not %s"):format(name, check.describe(value)),
+      type(value) == "table" and "make an array of it with cuda.array" or nil)
+  end
+  if value.dtype == "byte" then
+    check.raise("type", name .. " cannot work on untyped bytes", 'say what they hold, as in :view("uint8")')
+  end
+  return TYPES[value.dtype]
+end
+
+---The type that a kernel computes in: the 16-bit floating types are only stored.
+---@return cudalua.ElementType
+function promotion.working(element)
+  return element.kind == "floating" and element.bits == 16 and TYPES.float32 or element
+end
+
+return promotion

@@ -1,0 +1,58 @@
+/* a:astype: conversion between element types, which raises or saturates where a value would be lost. */
+#include "binding/plan.h"
+
+#include "runtime/copy.h"
+
+enum { SOURCE = 1, DTYPE, OPTIONS };
+
+static Placement read_placement(lua_State *L, const Array *source) {
+    Dtype dtype = check_dtype(L, DTYPE);
+    Placement placement = array_placement(source);
+    placement.pinned = false;
+    const char *const keys[] = {"saturate", "device", "order", "pitched", "pinned", "like", NULL};
+    check_options(L, OPTIONS, "a:astype", keys);
+    check_placement(L, OPTIONS, "a:astype", keys, &placement);
+    check_pitchable(L, OPTIONS, &source->layout.shape);
+    placement.dtype = dtype;
+    return placement;
+}
+
+static _Noreturn void raise_lost(lua_State *L, const Array *source, Dtype dtype) {
+    const char *name = dtypes[dtype].name;
+    raise_new(L, ERROR_TYPE, "%s, which does not fit %s (%s)\n:astype(\"%s\", {saturate = true}) clamps such values",
+              blame_element(L, "a", source, phrase("!fits<%s>(x)", name).text).text, name,
+              dtype_range_phrase(dtype).text, name);
+}
+
+/* Pushes the result, on the source's device. */
+static const Array *convert(lua_State *L, const Array *source, Placement placement, bool saturate) {
+    Phrase operation = phrase("%s %s", saturate ? "saturate" : "convert", dtypes[placement.dtype].name);
+    Call call = {.name = "a:astype",
+                 .plan = find_plan(L, operation.text, 2 * (int)placement.dtype + saturate, SOURCE, 1)};
+    bind_operands(L, &call, SOURCE);
+    placement.pinned = placement.pinned && placement.device == array_device(source);
+    placement.device = array_device(source);
+    const Array *result = push_array(L, &placement, &call.shape);
+    if (!run_call(L, &call, result)) raise_lost(L, source, placement.dtype);
+    return result;
+}
+
+static int astype(lua_State *L) {
+    check_arity(L, "a:astype", OPTIONS);
+    const Array *array = check_array(L, SOURCE);
+    Placement placement = read_placement(L, array);
+    bool saturate = boolean_option(L, OPTIONS, "saturate", false);
+    if (placement.dtype != array->layout.dtype) {
+        array = convert(L, array, placement, saturate);
+        if (placement.device == array_device(array)) return 1;
+    }
+    Error error;
+    if (!array_clone(new_array(L), array, &placement, &error)) raise_error(L, &error);
+    return 1;
+}
+
+void open_conversions(lua_State *L) {
+    lua_newtable(L);
+    lua_pushcclosure(L, astype, 1);
+    class_add_method(L, &array_class, "astype");
+}
