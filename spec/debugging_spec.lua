@@ -1,0 +1,25 @@
+local debugging = require "spec.support.debugging"
+local scratch = require "spec.support.scratch"
+
+-- In the page, an ellipsis stands for what differs between machines.
+local function as_pattern(message)
+  return "^" .. message:gsub("%p", "%%%0"):gsub("…", ".-") .. "$"
+end
+
+describe("docs/debugging.md #cpu", function()
+  local examples = debugging.examples()
+
+  it("has an example of every kind of error", function()
+    local shown, kinds = {}, {}
+    for _, example in ipairs(examples) do shown[example.kind] = true end
+    for kind in scratch.read("src/base/error.h"):gmatch('X%(%u+, "(%l+)"%)') do kinds[kind] = true end
+    assert.same(kinds, shown)
+  end)
+
+  for number, example in ipairs(examples) do
+    it(("shows the real message and a working fix in example %d (%s)"):format(number, example.kind), function()
+      assert.matches(as_pattern(example.message), debugging.run(example.script))
+      assert.is_nil(debugging.run(debugging.fixed(example)))
+    end)
+  end
+end)

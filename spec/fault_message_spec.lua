@@ -1,0 +1,159 @@
+local cuda = require "cudalua"
+local raises = require "spec.support.raises"
+
+local first_line = debug.getinfo(1, "l").currentline + 2
+local module = cuda.compile [=[
+__global__ void bump(int *a) { a[blockIdx.x * blockDim.x + threadIdx.x] += 5; }
+#include <assert.h>
+#define X (blockIdx.x * blockDim.x + threadIdx.x)
+#define Y (blockIdx.y * blockDim.y + threadIdx.y)
+__global__ void guarded(int *a, int n) { if (X < n) a[X] = 1; }
+__global__ void at(int *a, long long i) { a[i] = 1; }
+__global__ void back(int *a, unsigned i) { a[i - 1] = 1; }
+__global__ void product(char *a, int row, int width) { int i = row * width; a[i] = 1; }
+__global__ void plane(float *a, int stride) { a[Y * stride + X] = 1; }
+__global__ void inside(float *a, int pitch, int width, int height) { if (X < width && Y < height) a[Y * pitch + X] = 1; }
+__global__ void fours(float4 *a, int i) { a[i] = make_float4(1, 2, 3, 4); }
+__global__ void cast(float *a, int i) { *(float2 *)(a + i) = make_float2(1, 2); }
+__global__ void dynamic(int *a) {
+    extern __shared__ int staged[];
+    staged[threadIdx.x] = a[threadIdx.x];
+    __syncthreads();
+    a[threadIdx.x] = staged[blockDim.x - 1 - threadIdx.x];
+}
+__global__ void fixed(int *a) {
+    __shared__ int tile[32];
+    tile[threadIdx.x] = a[threadIdx.x];
+    __syncthreads();
+    a[threadIdx.x] = tile[0];
+}
+__constant__ int table[4];
+__global__ void look_up(int *a, int i) { *a = table[i]; }
+__global__ void count(int *a, int i) { atomicAdd(a + i, 1); }
+__global__ void positive(int n) { assert(n > 0); }
+__global__ void trapping() { __trap(); }
+__global__ void spin(volatile int *a) { for (long long i = 0; i < 1 << 26 && !*a; i++) {} }
+__global__ void sum(int *total) { *total += threadIdx.x + 1; }
+__global__ void shift(int *a) {
+    int next = a[X + 1];
+    a[X] = next + 1;
+}
+__global__ void unsynced(int *a) {
+    __shared__ int tile[64];
+    tile[threadIdx.x] = 1;
+    __syncthreads();
+    a[threadIdx.x] = tile[63 - threadIdx.x];
+    tile[threadIdx.x] = 2;
+}
+__global__ void decide(const int *in, int *out) {
+    int value = in[2];
+    if (value > 0) *out = 1;
+}
+__global__ void split(int *a) {
+    if (threadIdx.x < 32) __syncthreads();
+    a[threadIdx.x] = 1;
+    __syncthreads();
+}
+]=]
+
+local function ints(count) return cuda.zeros(count, "int32") end
+
+local function launching(name, geometry, ...)
+  local arguments = table.pack(...)
+  return function() module:kernel(name)(geometry)(table.unpack(arguments, 1, arguments.n)) end
+end
+
+local one = { threads = 1 }
+
+describe("a bounds error", function()
+  it("gives the parameter, the index, the line and the thread", function()
+    local message = raises("bounds", launching("bump", { grid = 2, block = 64 }, ints(100)))
+    assert.equal(table.concat({
+      "bump reads a[100], but a has 100 elements (kernel indices start at 0)",
+      "spec/fault_message_spec.lua:" .. first_line ..
+      ":  __global__ void bump(int *a) { a[blockIdx.x * blockDim.x + threadIdx.x] += 5; }",
+      "thread (36,0,0) of block (1,0,0); 128 threads were launched: is an `if (i < n)` missing?",
+    }, "\n  "), message:match("bounds error: (.*)"))
+  end)
+
+  it("counts from the start of a view", function()
+    raises("bounds", launching("at", one, ints(10)[{ { 3, 6 } }], 4), "writes a[4], but a has 4 elements", "one past")
+    raises("bounds", launching("at", one, ints(10)[{ { 3, 6 } }], -1), "a[-1]", "before the start")
+    raises("bounds", launching("at", one, ints(0), 0), "a has 0 elements")
+  end)
+
+  it("blames a length that is too large, not the guard", function()
+    raises("bounds", launching("guarded", { threads = 400 }, ints(100), 400), "n = 400", "size in bytes")
+    raises("bounds", launching("guarded", { threads = 101 }, ints(100), 101), "n = 101", "another array")
+  end)
+
+  it("recognises a wrapped 32-bit index", function()
+    raises("bounds", launching("back", one, ints(4), 0), "a[4294967295]", "-1 wrapped")
+    raises("bounds", launching("product", one, cuda.buffer(4), 50000, 50000), "a[-1794967296]", "32-bit", "size_t")
+  end)
+
+  it("recognises a 2-D kernel with no guard", function()
+    raises("bounds", launching("plane", { grid = 1, block = { 4, 8 } }, cuda.zeros { 6, 4 }, 4), "a[24]",
+      "4 x 8 threads were launched over 4 x 6")
+    raises("bounds", launching("plane", { grid = 1, block = { 8, 2 } }, cuda.pitched { 2, 5 }, 128), "a[0][5]",
+      "x < width")
+  end)
+
+  it("recognises a pitch used as elements, and one ignored", function()
+    local a, plane = cuda.pitched { 4, 5 }, { threads = { 5, 4 } }
+    raises("bounds", launching("inside", plane, a, a.pitch, 5, 4), "a[4][0], but a has 4 rows of 5 elements",
+      "pitch = 512 counts bytes", "divide it by 4")
+    raises("bounds", launching("inside", plane, a, 5, 5, 4), "a[0][5], in a row's padding", "as if it were dense", "512")
+    raises("bounds", launching("inside", plane, a:transpose(), 5, 5, 4), "a[5][0], in a column's padding", "4 columns")
+  end)
+
+  it("counts in the pointer's elements", function()
+    raises("bounds", launching("fours", one, cuda.zeros(8), 2), "a[2], but a has 2 elements of 16 bytes")
+    raises("bounds", launching("count", one, cuda.buffer(8), 2), "atomically updates a[2]", "2 elements of 4 bytes")
+  end)
+
+  it("names shared and constant arrays", function()
+    local block = { grid = 1, block = 64 }
+    raises("bounds", launching("dynamic", block, ints(64)), "staged[0]", "no `shared`", "shared = 256")
+    raises("bounds", launching("dynamic", { grid = 1, block = 64, shared = 64 }, ints(64)), "staged[16]", "counts bytes")
+    raises("bounds", launching("fixed", block, ints(64)), "tile[32], but tile has 32", "a block has 64 threads")
+    raises("bounds", launching("look_up", one, ints(1), 4), "reads table[4], but table has 4 elements")
+  end)
+
+  it("names a parameter that was null", function()
+    raises("bounds", launching("at", one, cuda.null, 3), "null pointer", "a was given cuda.null")
+  end)
+end)
+
+describe("other faults", function()
+  it("tell a misaligned index from a misaligned view", function()
+    raises("alignment", launching("cast", one, cuda.zeros(4), 1), "writes 8 bytes at a[1]", "multiple of 8", "cast")
+    raises("alignment", launching("fours", one, cuda.zeros(9)[{ { 2, 9 } }], 0), "a is a view", ":copy()")
+  end)
+
+  it("give a failed assertion's condition, a trap and a timeout", function()
+    raises("assert", launching("positive", one, 0), "positive failed assert(n > 0)", "thread (0,0,0)")
+    raises("assert", launching("trapping", one), "trap")
+    raises("timeout", launching("spin", { threads = 1, timeout = 0.01 }, ints(1)), "spin", "0.01 s")
+  end)
+end)
+
+describe("on the #cpu", function()
+  local block = { grid = 1, block = 64 }
+
+  it("a race gives both sides and the remedy", function()
+    raises("race", launching("sum", block, ints(1)), "total[0]", "atomicAdd")
+    raises("race", launching("shift", { grid = 2, block = 1 }, ints(3)), "a[1]", "block (0,0,0) read it",
+      "int next = a[X + 1];", "block (1,0,0) writes it", "a[X] = next + 1;", "blocks run in any order")
+    raises("race", launching("unsynced", block, ints(64)), "tile[", "tile[threadIdx.x] = 2;", "__syncthreads() missing")
+  end)
+
+  it("a never-written value is traced to its load", function()
+    raises("uninitialized", launching("decide", one, cuda.empty(4, "int32"), ints(1)), "from in[2]",
+      "if (value > 0)", "int value = in[2];", "cuda.zeros")
+  end)
+
+  it("a broken barrier gives both threads", function()
+    raises("barrier", launching("split", block, ints(64)), "if (threadIdx.x < 32) __syncthreads();", "thread (32,0,0)")
+  end)
+end)

@@ -1,0 +1,47 @@
+-- Ctrl-C, as a real signal to a real REPL.
+local scratch = require "spec.support.scratch"
+
+-- The loop also ends by itself, so that a failure cannot hang a GPU.
+local prelude = [=[
+cuda = require "cudalua"
+spin = cuda.kernel [[__global__ void spin(volatile int *a, int n) { for (int i = 0; i < n && !*a; i++) {} }]]
+flag, kept = cuda.zeros(1, "int32"), cuda.array{7, 8, 9}
+spin{threads = 1}(flag, 1)
+function forever(stream) print("READY") io.stdout:flush() spin{threads = 1, stream = stream}(flag, 1 << 26) end
+]=]
+
+local epilogue = [[
+spin{threads = 1}(flag, 1) print("AFTER " .. table.concat(kept:totable(), " "))
+]]
+
+local function interrupted(line)
+  local folder <close> = scratch.folder()
+  local input = folder:write("input", prelude .. line .. "\n" .. epilogue)
+  local pipe <close> = assert(io.popen(("echo $$; exec %s -i <%s 2>&1"):format(scratch.lua, scratch.quote(input))))
+  local process, seen = pipe:read("n"), ""
+  repeat
+    local text = assert(pipe:read("L"), seen)
+    seen = seen .. text
+  until text:find("READY\n")
+  assert(os.execute(("sleep 0.1; kill -INT %d"):format(process)))
+  return pipe:read("a")
+end
+
+local function check(output)
+  assert.matches("stdin:1: timeout error: spin was interrupted", output, 1, true)
+  assert.matches("AFTER 7 8 9", output, 1, true)
+end
+
+describe("Ctrl-C stops a kernel, and the REPL carries on", function()
+  it("at the prompt", function()
+    check(interrupted "forever()")
+  end)
+
+  it("inside a coroutine", function()
+    check(interrupted "coroutine.wrap(forever)()")
+  end)
+
+  it("while a stream is waited for", function()
+    check(interrupted "s = cuda.stream() forever(s) s:sync()")
+  end)
+end)
