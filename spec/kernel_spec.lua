@@ -54,8 +54,8 @@ __global__ void __launch_bounds__(128) k(int *a) {
   it("lists several kernels, and takes one by name", function()
     local two = "__global__ void first() {}\n__global__ void second() {}"
     raises("argument", function() cuda.kernel(two) end, "2 kernels", '"first", "second"')
-    raises("argument", function() cuda.kernel(two, { name = "secnod" }) end, "did you mean 'second'")
-    raises("argument", function() cuda.kernel(two, { nmae = "second" }) end, "'name'")
+    raises("argument", function() cuda.kernel(two, { name = "secnod" }) end, 'did you mean "second"')
+    raises("argument", function() cuda.kernel(two, { nmae = "second" }) end, '"name"')
     assert.equal("second", cuda.kernel(two, { name = "second" }).name)
   end)
 
@@ -200,7 +200,7 @@ template <int N> __global__ void add() { counter += N * weights[1][2]; }]]
     assert.same({ "float32", { 2, 3 } }, form "weights")
     assert.same({ "float32", { 4, 3 } }, form "deep::points")
     assert.same({ "byte", { 8 } }, form "mixed")
-    raises("argument", function() module:global "countr" end, "did you mean 'counter'")
+    raises("argument", function() module:global "countr" end, 'did you mean "counter"')
     raises("argument", function() module:global "fixed" end, "const")
   end)
 
@@ -265,7 +265,7 @@ describe("cuda.kernels", function()
       assert.matches("__global__ void " .. name, kernel.source, 1, true)
     end
     assert.same({ "add_constant", "drop_row", "negate" }, names)
-    raises("argument", function() return cuda.kernels.negat end, "'negate'")
+    raises("argument", function() return cuda.kernels.negat end, '"negate"')
   end)
 
   it("can be launched by hand", function()

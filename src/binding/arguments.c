@@ -225,8 +225,8 @@ static void check_field_name(const Converter *converter, const Step *step) {
     for (int i = 0; i < type->field_count; i++)
         if (strcmp(type->fields[i].name, nearest.wanted) == 0) return;
     for (int i = 0; i < type->field_count; i++) nearest_offer(&nearest, type->fields[i].name);
-    refuse(converter, ERROR_TYPE, step, phrase("a table with the unknown field '%.100s'", nearest.wanted),
-           nearest.best ? phrase("did you mean '%s'?", nearest.best) : fields_advice(type));
+    refuse(converter, ERROR_TYPE, step, phrase("a table with the unknown field \"%.100s\"", nearest.wanted),
+           nearest.best ? phrase("did you mean \"%s\"?", nearest.best) : fields_advice(type));
 }
 
 /* Gives whether the fields go by position. */

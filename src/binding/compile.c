@@ -20,7 +20,7 @@ static Source check_source(lua_State *L, const char *name) {
     Source source = {.file = "[source]", .first_line = 1};
     source.text = lua_tolstring(L, TEXT, &source.length);
     if (looks_like_path(source.text))
-        raise_new(L, ERROR_ARGUMENT, "%s takes source, but '%.200s' looks like a path\nuse cuda.compile_file(path)",
+        raise_new(L, ERROR_ARGUMENT, "%s takes source, but \"%.200s\" looks like a path\nuse cuda.compile_file(path)",
                   name, source.text);
     locate_source(L, &source);
     return source;
@@ -47,7 +47,7 @@ static int cuda_compile_file(lua_State *L) {
     if (strstr(source.file, "__global__"))
         raise_new(L, ERROR_ARGUMENT, "cuda.compile_file takes a path, but got source\nuse cuda.compile(source)");
     const char *problem = push_source_file(L, source.file);
-    if (problem) raise_new(L, ERROR_FILE, "cannot read '%s': %s", source.file, problem);
+    if (problem) raise_new(L, ERROR_FILE, "cannot read \"%s\": %s", source.file, problem);
     source.text = lua_tolstring(L, -1, &source.length);
     return push_useful_module(L, &source, lua_gettop(L));
 }

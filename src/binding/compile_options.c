@@ -53,7 +53,7 @@ static void push_define(lua_State *L) {
     if (lua_type(L, value - 1) != LUA_TSTRING)
         raise_new(L, ERROR_ARGUMENT, "defines go by name, not by position\nwrite defines = {TILE = 16, DEBUG = true}");
     const char *name = check_string(L, value - 1, "a define's name");
-    if (!is_identifier(name)) raise_new(L, ERROR_ARGUMENT, "the define's name '%.100s' is not a C identifier", name);
+    if (!is_identifier(name)) raise_new(L, ERROR_ARGUMENT, "the define's name \"%.100s\" is not a C identifier", name);
     if (lua_type(L, value) == LUA_TNUMBER) {
         lua_pushfstring(L, "%s=%s", name, number_literal(L, value, name).text);
     } else if (lua_isboolean(L, value)) {

@@ -103,8 +103,9 @@ static Key read_key(lua_State *L, const char *kernel) {
     for (Key key = 0; key < KEY_COUNT; key++)
         if (*keys[key] == *nearest.wanted && strcmp(keys[key], nearest.wanted) == 0) return key;
     if (strcmp(nearest.wanted, "blocks") == 0)
-        raise_new(L, ERROR_ARGUMENT,
-                  "a launch has no key 'blocks'\n'grid' is the number of blocks, and 'block' the threads in each");
+        raise_new(
+            L, ERROR_ARGUMENT,
+            "a launch has no key \"blocks\"\n\"grid\" is the number of blocks, and \"block\" the threads in each");
     for (Key key = 0; key < KEY_COUNT; key++) nearest_offer(&nearest, keys[key]);
     return raise_unknown(L, ERROR_ARGUMENT, "launch key", &nearest);
 }
@@ -123,7 +124,7 @@ static void check_complete(lua_State *L, const Request *request, const char *ker
     if (grid && threads)
         raise_new(L, ERROR_ARGUMENT,
                   "a launch takes grid or threads, not both\nthreads is the number in all; those in each block are "
-                  "'block'");
+                  "\"block\"");
     if (threads || (grid && block)) return;
     raise_new(L, ERROR_ARGUMENT, "the launch of %s has no %s\nwrite " USAGE, kernel, grid ? "block" : "grid or threads",
               kernel, kernel);

@@ -243,6 +243,11 @@ static void describe_uninitialized(const Subject *subject, Error *error) {
 
 static void describe_barrier(const Subject *subject, Error *error) {
     const Fault *fault = subject->fault;
+    if (!fault->other.known && *fault->detail) {
+        FAIL(error, ERROR_BARRIER, "%s synchronises wrongly: %s", kernel_name(subject), fault->detail);
+        add_actor(subject, "", error);
+        return;
+    }
     FAIL(error, ERROR_BARRIER, "in %s, some threads wait at a barrier that others do not reach%s%s",
          kernel_name(subject), *fault->detail ? ": " : "", fault->detail);
     add_role(subject, &fault->actor, "waits at", error);

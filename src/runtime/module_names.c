@@ -167,8 +167,8 @@ static void fail_unknown_kernel(const Module *module, const char *name, Error *e
     Nearest nearest = {.wanted = name};
     for (const Kernel *kernel = module->kernels; kernel; kernel = kernel->next)
         nearest_offer(&nearest, kernel->signature->name);
-    FAIL(error, ERROR_ARGUMENT, "the module has no kernel named '%.200s'", name);
-    if (nearest.best) HINT(error, "did you mean '%s'?", nearest.best);
+    FAIL(error, ERROR_ARGUMENT, "the module has no kernel named \"%.200s\"", name);
+    if (nearest.best) HINT(error, "did you mean \"%s\"?", nearest.best);
     if (module->kernels && module->kernels->next) list_kernels(module, NULL, "it has", error);
     if (!module->kernels) HINT(error, "a template is named with its arguments, as in \"scale<float>\"");
 }

@@ -229,8 +229,8 @@ static const DebugVariable *find_declared(const DebugInfo *info, const char *nam
         FAIL(error, ERROR_ARGUMENT, "%s is const, so the compiler may have built its values into the code", name);
         HINT(error, "declare it __constant__ or __device__, without const");
     } else {
-        FAIL(error, ERROR_ARGUMENT, "the module has no __device__ or __constant__ variable named '%.200s'", name);
-        if (nearest.best) HINT(error, "did you mean '%s'?", nearest.best);
+        FAIL(error, ERROR_ARGUMENT, "the module has no __device__ or __constant__ variable named \"%.200s\"", name);
+        if (nearest.best) HINT(error, "did you mean \"%s\"?", nearest.best);
     }
     return NULL;
 }
