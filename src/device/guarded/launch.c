@@ -76,7 +76,8 @@ static bool launch_checked(DeviceStream *stream, GuardedKernel *kernel, Launch *
                            .module = ((GuardedModule *)kernel->base.module)->id,
                            .pace = choose_pace(plan, launch)};
     GuardPointer *pointers = (GuardPointer *)(extra + 1);
-    Variant variant = describe_pointers(plan, launch, pointers) ? VARIANT_PITCHED : VARIANT_DENSE;
+    bool is_pitched = describe_pointers(plan, launch, pointers) && kernel->variants[VARIANT_PITCHED];
+    Variant variant = is_pitched ? VARIANT_PITCHED : VARIANT_DENSE;
     bool is_proved = may_be_lean(plan, launch, variant) && launch_is_proved(kernel, launch, pointers);
     if (is_proved && plan->proof_is_whole && extra->pace == 0) return launch_variant(stream, launch, error);
     if (is_proved && kernel->variants[VARIANT_LEAN]) variant = VARIANT_LEAN;

@@ -9,7 +9,7 @@ typedef struct Guard Guard;
 
 typedef enum Variant {
     VARIANT_DENSE,   /* every check, for a launch whose arrays have no padding */
-    VARIANT_PITCHED, /* every check, for any launch */
+    VARIANT_PITCHED, /* every check, for any launch; the dense one serves where it would be the same */
     VARIANT_LEAN,    /* for a launch that the prover has passed: only what depends on data is checked */
     VARIANT_COUNT,
 } Variant;

@@ -37,10 +37,10 @@ static const Rule rules[] = {
     {"vmin", ROLE_PURE},        {"vmin2", ROLE_PURE},         {"vmin4", ROLE_PURE},        {"vote", ROLE_LANES},
     {"vset", ROLE_PURE},        {"vset2", ROLE_PURE},         {"vset4", ROLE_PURE},        {"vshl", ROLE_PURE},
     {"vshr", ROLE_PURE},        {"vsub", ROLE_PURE},          {"vsub2", ROLE_PURE},        {"vsub4", ROLE_PURE},
-    {"xor", ROLE_PURE},
+    {"wmma", ROLE_MEMORY},      {"xor", ROLE_PURE},
 };
 
-enum { BARRIER_COUNT = 16, MATRIX_ROW_BYTES = 16 };
+enum { BARRIER_COUNT = 16, MATRIX_ROW_BYTES = 16, LARGEST_MATRIX = 32 };
 
 static int compare_rule(const void *opcode, const void *rule) {
     return strcmp(opcode, ((const Rule *)rule)->opcode);
@@ -67,6 +67,7 @@ static Role memory_role(const PtxInstruction *instruction) {
     if (strcmp(instruction->mnemonic, "cp.async.commit_group") == 0 ||
         strncmp(instruction->mnemonic, "cp.async.wait_", strlen("cp.async.wait_")) == 0)
         return ROLE_EFFECT;
+    if (ptx_has_modifier(instruction, "mma")) return ROLE_ORDERED;
     return instruction_accesses(instruction, accesses) > 0 ? ROLE_MEMORY : ROLE_REFUSED;
 }
 
@@ -118,6 +119,42 @@ static int describe_copy(const PtxInstruction *instruction, MemoryAccess accesse
     return read->value > 0 ? 2 : 1;
 }
 
+/* From a modifier such as "m16n16k8": the rows and columns of matrix a, b, c or d. */
+static bool find_matrix_shape(const PtxInstruction *instruction, long *rows, long *columns) {
+    for (int i = 0; i < instruction->modifier_count; i++) {
+        const char *shape = instruction->modifiers[i], *n = strchr(shape, 'n'), *k = strchr(shape, 'k');
+        if (*shape != 'm' || !n || !k) continue;
+        *rows = strtol((ptx_has_modifier(instruction, "b") ? k : shape) + 1, NULL, 10);
+        *columns = strtol((ptx_has_modifier(instruction, "a") ? k : n) + 1, NULL, 10);
+        return *rows > 0 && *rows <= LARGEST_MATRIX && *columns > 0 && *columns <= LARGEST_MATRIX;
+    }
+    return false;
+}
+
+/* wmma.load {values}, [from], stride and wmma.store [to], {values}, stride touch a first line, a last one, and some
+ * between. An odd number of strides parts the two, so if both are aligned, all are. */
+static int describe_matrix(const PtxInstruction *instruction, MemoryAccess accesses[MOST_ACCESSES]) {
+    bool stores = ptx_has_modifier(instruction, "store"), by_rows = ptx_has_modifier(instruction, "row");
+    int element = ptx_has_modifier(instruction, "tf32") ? 4 : ptx_types[instruction->types[0]].size;
+    long rows, columns;
+    if (element == 0 || !find_matrix_shape(instruction, &rows, &columns) || instruction->operand_count != 3 ||
+        !describe_access(instruction, stores ? 0 : 1, MATRIX_ROW_BYTES, accesses))
+        return 0;
+    accesses->size = (int)(by_rows ? columns : rows) * element;
+    accesses->writes = stores;
+    accesses->reads = !stores;
+    accesses[1] = accesses[0];
+    int strides = (int)((by_rows ? rows : columns) - 1) * element;
+    const PtxOperand *stride = &instruction->operands[2];
+    if (stride->kind == OPERAND_INTEGER) {
+        accesses[1].offset += (int64_t)(uint32_t)stride->value * strides;
+    } else {
+        accesses[1].stride = stride;
+        accesses[1].strides = strides;
+    }
+    return 2;
+}
+
 static int transfer_size(const PtxInstruction *instruction) {
     /* With fewer than four matrices, some lanes' addresses mean nothing. */
     if (instruction_is(instruction, "ldmatrix")) return ptx_has_modifier(instruction, "x4") ? MATRIX_ROW_BYTES : 0;
@@ -126,6 +163,7 @@ static int transfer_size(const PtxInstruction *instruction) {
 
 int instruction_accesses(const PtxInstruction *instruction, MemoryAccess accesses[MOST_ACCESSES]) {
     if (instruction_is(instruction, "cp")) return describe_copy(instruction, accesses);
+    if (instruction_is(instruction, "wmma")) return describe_matrix(instruction, accesses);
     if (ptx_has_modifier(instruction, "async") || ptx_has_modifier(instruction, "bulk")) return 0;
     bool stores = instruction_is(instruction, "st"), reduces = instruction_is(instruction, "red");
     if (!describe_access(instruction, stores || reduces ? 0 : 1, transfer_size(instruction), accesses)) return 0;

@@ -39,6 +39,8 @@ Operands instruction_results(const PtxInstruction *instruction, Role role);
 typedef struct MemoryAccess {
     const PtxOperand *base; /* a register, variable or integer */
     int64_t offset;
+    const PtxOperand *stride; /* if not NULL, a 32-bit register that is added `strides` times */
+    int strides;
     Space space;
     bool reads, writes;
     int alignment;

@@ -164,11 +164,10 @@ static bool stores_pointer(const Routine *routine, const PtxOperand *value) {
     return lead.kind == ROOT_POINTER || (lead.kind == ROOT_REGISTER && !lead.doubtful);
 }
 
-static bool survey_access(Routine *routine, const PtxInstruction *instruction) {
-    MemoryAccess access[MOST_ACCESSES];
-    instruction_accesses(instruction, access);
+static bool survey_access(Routine *routine, const PtxInstruction *instruction, const MemoryAccess *access) {
     if (access->writes) routine->habits.leaks |= stores_pointer(routine, &instruction->operands[1]);
     Root holder = span_holder(routine, access->base);
+    routine->habits.indexes |= holder.kind == ROOT_POINTER;
     if (holder.kind == ROOT_REGISTER) return access->space != SPACE_PARAM || routine->function->is_kernel;
     if (holder.kind == ROOT_POINTER) return access->space == SPACE_GENERIC || access->space == SPACE_GLOBAL;
     if (holder.kind == ROOT_NONE) return true;
@@ -178,6 +177,14 @@ static bool survey_access(Routine *routine, const PtxInstruction *instruction) {
     if (access->writes && (space == SPACE_CONST || space == SPACE_PARAM)) return access->space == SPACE_PARAM;
     if (access->writes && access->reads && space == SPACE_LOCAL) return false;
     return access->space == SPACE_GENERIC || access->space == space;
+}
+
+static bool survey_accesses(Routine *routine, const PtxInstruction *instruction) {
+    MemoryAccess accesses[MOST_ACCESSES];
+    int count = instruction_accesses(instruction, accesses);
+    for (int i = 0; i < count; i++)
+        if (!survey_access(routine, instruction, &accesses[i])) return false;
+    return true;
 }
 
 static bool survey_call(Routine *routine, const PtxInstruction *instruction) {
@@ -198,7 +205,7 @@ static bool survey_instruction(Routine *routine, int at) {
     routine->habits.sleeps |= instruction_is(instruction, "nanosleep");
     if (instruction_is(instruction, "cvta") && instruction->space == SPACE_PARAM) routine->habits.leaks = true;
     switch (routine->roles[at]) {
-    case ROLE_MEMORY: return call_variable(routine, at) || survey_access(routine, instruction);
+    case ROLE_MEMORY: return call_variable(routine, at) || survey_accesses(routine, instruction);
     case ROLE_CALL: return survey_call(routine, instruction);
     default: return routine->roles[at] != ROLE_REFUSED;
     }
@@ -256,7 +263,8 @@ static void plan_kernel(Arena *arena, Guard *guard, GuardPlan *plan, uint32_t pa
         guard->routines[id].is_used |= routine_uses(kernel, &guard->routines[id]);
     const char *name = plan->entry->name;
     plan->symbols[VARIANT_DENSE] = arena_format(arena, "%s$dense", name);
-    if (plan->pointer_count > 0) plan->symbols[VARIANT_PITCHED] = arena_format(arena, "%s$pitched", name);
+    if (kernel->habits.indexes || (kernel->habits.carries && !plan->needs_tables))
+        plan->symbols[VARIANT_PITCHED] = arena_format(arena, "%s$pitched", name);
     plan->forecast = forecast_make(arena, kernel);
     if (!plan->forecast) return;
     plan->proof_is_whole = plan->forecast->is_complete;

@@ -51,7 +51,8 @@ const PtxVariable *named_variable(const Routine *routine, const MemoryAccess *ac
 bool access_is_evident(const Routine *routine, const MemoryAccess *access) {
     int64_t offset;
     const PtxVariable *variable = named_variable(routine, access, &offset);
-    if (!variable || offset < 0 || (uint64_t)offset + access->first + access->size > variable->size) return false;
+    if (!variable || access->stride || offset < 0 || (uint64_t)offset + access->first + access->size > variable->size)
+        return false;
     if (access->space == SPACE_PARAM) return true;
     return offset % access->alignment == 0 && variable->align >= (uint32_t)access->alignment;
 }

@@ -9,6 +9,7 @@ enum { NO_INSTRUCTION = -1, MANY_INSTRUCTIONS = -2 };
 /* What a function does; for a kernel's plan, what it and all that it calls do. */
 typedef struct Habits {
     bool loops, sleeps, calls, recurses, prints, allocates;
+    bool indexes;  /* a pointer parameter directly */
     bool carries;  /* spans beside registers */
     bool looks_up; /* some of which may be unknown */
     bool leaks;    /* a pointer to an array may reach memory, and come back without its span */

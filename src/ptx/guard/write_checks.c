@@ -34,6 +34,13 @@ static bool may_be_local_atomic(const Check *check) {
            check->access.writes;
 }
 
+/* Whether the span may be unknown, or be just one of its array's rows. */
+static bool may_look_up(const Writer *writer, const Check *check) {
+    if (check->holder.kind != ROOT_REGISTER) return false;
+    return !writer->plan || writer->plan->needs_tables || writer->variant == VARIANT_PITCHED ||
+           may_be_local_atomic(check);
+}
+
 /* ---- One check ---- */
 
 /* Sets %address, in the same space as the span's start. */
@@ -47,6 +54,9 @@ static void write_address(Writer *writer, const Check *check) {
         write_value(writer, "%address", base);
         if (access->offset) EMIT(writer, "add.s64 %%address, %%address, %" PRId64 ";\n", access->offset);
     }
+    if (access->stride)
+        EMIT(writer, "mad.wide.u32 %%address, " PTX_REGISTER ", %d, %%address;\n", access->stride->index,
+             access->strides);
     if (check->holder.kind == ROOT_REGISTER && access->space != SPACE_GENERIC && access->space != SPACE_GLOBAL)
         EMIT(writer, "cvta.%s.u64 %%address, %%address;\n", ptx_space_name(access->space));
 }
@@ -79,7 +89,7 @@ static void write_range_test(Writer *writer, const Check *check) {
     if (has_padding(writer, check)) {
         write_padding_test(writer, check->holder.index, size);
     } else if (check->holder.kind == ROOT_VARIABLE && base->kind == OPERAND_REGISTER &&
-               register_size(writer->routine, base->index) == 4) {
+               register_size(writer->routine, base->index) == 4 && !check->access.stride) {
         EMIT(writer, "cvt.u32.u64 %%w1, %%a0;\ncvt.u32.u64 %%w2, %%size;\nadd.s32 %%w2, %%w2, %" PRId64 ";\n",
              1 - size);
         EMIT(writer, "max.s32 %%w2, %%w2, 0;\nsetp.ge.u32 %%q0, %%w1, %%w2;\n");
@@ -149,10 +159,10 @@ static void write_examination(Writer *writer, const Run *run, int label) {
     EMIT(writer, "$G%d:\n", label);
     for (int i = 0; i < run->check_count; i++) {
         const Check *check = &run->checks[i];
-        resumes |= check->holder.kind == ROOT_REGISTER || has_padding(writer, check);
+        resumes |= may_look_up(writer, check) || has_padding(writer, check);
         write_test(writer, check);
         EMIT(writer, "mov.b32 %%site, %" PRIu32 ";\n", site_number(writer, check->at, check->kind));
-        if (check->holder.kind == ROOT_REGISTER)
+        if (may_look_up(writer, check))
             write_lookup(writer, check);
         else
             EMIT(writer, "%sbra $report;\n", resumes || i + 1 < run->check_count ? "@%q0 " : "");
@@ -173,8 +183,8 @@ static void write_checks(Writer *writer, const Run *run) {
 }
 
 static bool stands_alone(const Check *check) {
-    return check->overlap || check->instruction->predicate != NO_REGISTER || may_be_local_atomic(check) ||
-           check->access.base->kind != OPERAND_REGISTER;
+    return check->overlap || check->access.stride || check->instruction->predicate != NO_REGISTER ||
+           may_be_local_atomic(check) || check->access.base->kind != OPERAND_REGISTER;
 }
 
 /* The group's address is that of its most strictly aligned access. */
@@ -253,7 +263,8 @@ static bool add_checks(const Writer *writer, Run *run, int at) {
     int count = is_foreseen(writer, at) ? 0 : instruction_accesses(instruction, accesses);
     if (run->check_count + count > MOST_CHECKS || run->group_count + count > MOST_GROUPS) return false;
     for (int i = 0; i < count; i++)
-        if (predicate_is_late(writer, instruction) || mentions(writer, accesses[i].base, 1, writer->written_in))
+        if (predicate_is_late(writer, instruction) || mentions(writer, accesses[i].base, 1, writer->written_in) ||
+            mentions(writer, accesses[i].stride, accesses[i].stride != NULL, writer->written_in))
             return false;
     for (int i = 0; i < count; i++)
         if (!access_is_evident(writer->routine, &accesses[i]))

@@ -133,7 +133,7 @@ static bool is_foreseeable(const Forecast *forecast, const MemoryAccess *access)
     const Routine *routine = forecast->routine;
     Root holder = span_holder(routine, access->base);
     if (holder.kind != ROOT_POINTER && holder.kind != ROOT_VARIABLE) return false;
-    if (operand_origin(routine, access->base).masked) return false;
+    if (access->stride || operand_origin(routine, access->base).masked) return false;
     return access->base->kind != OPERAND_REGISTER || !forecast->from_data[access->base->index];
 }
 
@@ -243,14 +243,17 @@ const Forecast *forecast_make(Arena *arena, const Routine *routine) {
     if (!forecast) return NULL;
     spread_data(forecast);
     forecast->is_complete = true;
-    bool any = false;
+    forecast->checks_arrays = routine->habits.carries;
+    bool any = false, any_in_loop = false;
     for (int i = 0; i < forecast->flow.order_count; i++) {
         const FlowBlock *block = &forecast->flow.blocks[forecast->flow.order[i]];
         for (int at = block->first; at < block->end; at++) {
             foresee(forecast, forecast->flow.order[i], at);
             any |= forecast->foreseen[at];
+            any_in_loop |= forecast->foreseen[at] && block->loop != NO_BLOCK;
         }
     }
     keep_sources(forecast);
-    return any && list_scalars(forecast) ? forecast : NULL;
+    /* A further variant takes time to assemble, which a few checks that run once do not repay. */
+    return (forecast->is_complete ? any : any_in_loop) && list_scalars(forecast) ? forecast : NULL;
 }

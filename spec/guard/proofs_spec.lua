@@ -1,0 +1,115 @@
+local cuda = require "cudalua"
+local guarded = require "spec.support.guarded"
+local scratch = require "spec.support.scratch"
+
+if not guarded.is_active then return it("the guard's proofs hold on the cpu", guarded.rerun()) end
+
+local kernels = guarded.kernels "proofs"
+
+-- Whether the prover passes each launch, given in the words of spec/tools/guard.c.
+local function prove(launches)
+  local folder <close> = scratch.folder()
+  local path = folder:write("launches", table.concat(launches, "\n") .. "\n")
+  local output, succeeded = scratch.shell(("%s prove spec/guard/proofs.cu < %s"):format(guarded.tool, scratch.quote(path)))
+  assert.is_true(succeeded, output)
+  local verdicts = {}
+  for word in output:gmatch "%S+" do verdicts[#verdicts + 1] = word == "proved" end
+  return verdicts
+end
+
+describe("the prover", function()
+  -- Each * stands for an array that is just large enough.
+  for launch, bytes in pairs {
+    ["saxpy 4 256 0 0 * * 1000"] = 4000,
+    ["negate 4,13 32,8 0 *,100,512 512 *,100,1024 1024 100 100"] = 100,
+    ["transpose 4,3 32,8 0 * * 70 100"] = 28000,
+    ["reduce 40 256 0 * 1000000 4"] = 4000000,
+    ["naive_matmul 7,7 16,16 0 * * * 101"] = 40804,
+    ["naive_matmul 256,256 16,16 0 * * * 4096"] = 67108864,
+    ["tiled_matmul 4,4 32,32 0 * * * 101"] = 40804,
+    ["stencil 4,13 32,8 0 * 39596 100 100"] = 39996,
+  } do
+    it("passes " .. launch .. ", but not with any array a byte shorter", function()
+      local launches, wanted = { (launch:gsub("%*", bytes)) }, { true }
+      for shorter = 1, select(2, launch:gsub("%*", "")) do
+        local seen = 0
+        launches[#launches + 1] = launch:gsub("%*", function()
+          seen = seen + 1
+          return seen == shorter and bytes - 1 or bytes
+        end)
+        wanted[#wanted + 1] = false
+      end
+      assert.same(wanted, prove(launches))
+    end)
+  end
+
+  it("does not pass a block too large for its shared array, a wrong pitch, or a loop too long to go unpolled", function()
+    assert.same({ false, false, false }, prove {
+      "reduce 40 512 0 4000000 1000000 4",
+      "negate 4,13 32,8 0 100,100,512 256 100,100,512 512 100 100",
+      "counted 1 1 0 4000000000 4 0 1000000000",
+    })
+  end)
+
+  it("passes no launch in which the guard finds a fault", function()
+    math.randomseed(4)
+    local values, out, launches, faulted = guarded.ints(400), guarded.ints(1), {}, {}
+    for name in scratch.read("spec/guard/proofs.cu"):gmatch "\nPROBE%(([%w_]+)" do
+      for _ = 1, 120 do
+        local grid, block, a, b = math.random(3), math.random(40), math.random(-8, 40), math.random(-8, 40)
+        -- A timeout rules the proof out. The shortest array that passes, and the next below it, test it hardest.
+        local launch = kernels[name] { grid = grid, block = block, timeout = 60 }
+        local function passes(size) return pcall(launch, values[{ { 1, size } }], out, a, b) end
+        local low, high = 1, 400
+        if not passes(high) then low = high end
+        while low < high do
+          local middle = (low + high) // 2
+          if passes(middle) then high = middle else low = middle + 1 end
+        end
+        for size = math.max(high - 1, 1), high do
+          launches[#launches + 1] = ("%s %d %d 0 %d 4 %d %d"):format(name, grid, block, 4 * size, a, b)
+          faulted[#launches] = not passes(size)
+        end
+      end
+    end
+    local proved = 0
+    for i, verdict in ipairs(prove(launches)) do
+      assert.is_false(verdict and faulted[i], launches[i])
+      proved = proved + (verdict and 1 or 0)
+    end
+    assert.is_true(proved > #launches / 5, proved .. " of " .. #launches)
+  end)
+end)
+
+describe("a launch that is repeated until it is proved", function()
+  local function repeated(launch, ...)
+    for _ = 1, 20 do launch(...) end
+  end
+
+  it("gives the same result", function()
+    local a, product = cuda.ones { 37, 37 }, cuda.zeros { 37, 37 }
+    repeated(kernels.tiled_matmul { grid = { 2, 2 }, block = { 32, 32 } }, a, a, product, 37)
+    assert.same(cuda.full({ 37, 37 }, 37):totable(), product:totable())
+  end)
+
+  it("lends its proof to no other geometry, scalar, size or alignment", function()
+    local values, out, launch = guarded.ints(65), guarded.ints(1), kernels.wide { grid = 1, block = 32 }
+    local first = values[{ { 1, 64 } }]
+    repeated(launch, first, out, 100, 0)
+    guarded.raises({ "bounds error" }, kernels.wide { grid = 2, block = 32 }, first, out, 100, 0)
+    guarded.raises({ "bounds error" }, launch, first, out, 100, 2)
+    guarded.raises({ "bounds error" }, launch, values[{ { 1, 63 } }], out, 100, 0)
+    guarded.raises({ "alignment error" }, launch, values[{ { 2, 65 } }], out, 100, 0)
+  end)
+
+  it("still checks what depends on data", function()
+    local gather = cuda.kernel [[
+      __global__ void gather(const int *indices, const int *values, int *out) {
+          out[threadIdx.x] = values[indices[threadIdx.x]];
+      }]] { grid = 1, block = 4 }
+    local indices, values, out = cuda.range(0, 3), cuda.range(1, 4), guarded.ints(4)
+    repeated(gather, indices, values, out)
+    indices[2] = 4
+    guarded.raises({ "bounds error", "values[4]" }, gather, indices, values, out)
+  end)
+end)
