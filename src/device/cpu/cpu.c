@@ -1,5 +1,5 @@
 /* The cpu device, which has the limits of an H100. */
-#include "device/cpu/memory.h"
+#include "device/cpu/module.h"
 #include "device/cpu/stream.h"
 
 #include <stdio.h>
@@ -25,5 +25,6 @@ void cpu_device_init(Device *device) {
     device->limits = h100_limits;
     device->memory = &cpu_memory_ops;
     device->streams = &cpu_stream_ops;
+    device->kernels = device->executor = &cpu_kernel_ops;
     pthread_mutex_init(&device->lock, NULL);
 }

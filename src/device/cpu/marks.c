@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { WORTH_UNMAPPING = 1 << 20, SLACK = 16 };
+enum { WORTH_UNMAPPING = 1 << 20 };
 
 void zero_lazily(void *start, size_t size) {
     char *bytes = start;
@@ -21,12 +21,8 @@ void zero_lazily(void *start, size_t size) {
     memset(bytes, 0, size);
 }
 
-static size_t bitmap_size(size_t size) {
-    return size / 8 + SLACK;
-}
-
 bool marks_init(Marks *marks, size_t size, bool marked) {
-    *marks = (Marks){calloc(bitmap_size(size), 1), marked ? UINT64_MAX : 0, size, marked ? size : 0};
+    *marks = (Marks){calloc(marks_bytes(size), 1), marked ? UINT64_MAX : 0, size, marked ? size : 0};
     return marks->bits != NULL;
 }
 
@@ -37,7 +33,7 @@ void marks_free(Marks *marks) {
 
 static void fill_all(Marks *marks, bool marked) {
     bool bits_are_zero = marks->count == (marks->flip ? marks->size : 0);
-    if (!bits_are_zero) zero_lazily(marks->bits, bitmap_size(marks->size));
+    if (!bits_are_zero) zero_lazily(marks->bits, marks_bytes(marks->size));
     marks->flip = marked ? UINT64_MAX : 0;
     marks->count = marked ? marks->size : 0;
 }

@@ -13,6 +13,11 @@ typedef struct Marks {
 
 enum { MARKS_AT_ONCE = 32 };
 
+/* Of the bits, with room to read a word at any of them. */
+static inline size_t marks_bytes(size_t size) {
+    return size / 8 + 16;
+}
+
 bool marks_init(Marks *marks, size_t size, bool marked);
 void marks_free(Marks *marks);
 

@@ -1,0 +1,218 @@
+/* Lays out one build of a module: its variables, its frames' words, and each kernel's shared memory. */
+#include "device/cpu/module.h"
+
+static uint32_t add_object(Image *image, Object object) {
+    Object *objects = arena_grow(&image->arena, image->objects, image->object_count, sizeof object);
+    if (!objects) return NO_OBJECT;
+    image->objects = objects;
+    objects[image->object_count] = object;
+    return image->object_count++;
+}
+
+static uint32_t element_size(const CType *type) {
+    return (uint32_t)ctype_element(type)->size;
+}
+
+static void place_words(Image *image, const PtxVariable *variable) {
+    uint32_t *size = &image->local_sizes[variable->owner->id];
+    uint64_t offset = MIN(round_up(*size, MAX(variable->align, WORD)), OVERSIZED);
+    image->places[variable->id].offset = (uint32_t)offset;
+    *size = (uint32_t)MIN(offset + round_up(MIN(variable->size, OVERSIZED), WORD), OVERSIZED);
+}
+
+static void place_local(Image *image, const DebugInfo *debug, const PtxVariable *variable) {
+    Place *place = &image->places[variable->id];
+    place_words(image, variable);
+    Object whole = {.space = SPACE_LOCAL, .variable = variable, .size = variable->size, .offset = place->offset};
+    place->object = add_object(image, whole);
+    for (int i = 0; debug && strstr(variable->name, "__local_depot") && i < debug->local_count; i++) {
+        const DebugLocal *local = &debug->locals[i];
+        if (strcmp(local->function, variable->owner->name) != 0 || local->type->size > variable->size ||
+            local->offset > variable->size - local->type->size)
+            continue;
+        add_object(image, (Object){SPACE_LOCAL, variable, local->name, local->type->size, element_size(local->type),
+                                   place->offset + local->offset, NULL});
+    }
+    place->object_count = image->object_count - place->object;
+}
+
+static void place_variable(Image *image, const DebugInfo *debug, const PtxVariable *variable) {
+    const DebugVariable *described = debug ? debug_find_variable(debug, variable->name) : NULL;
+    Object object = {.space = variable->space, .variable = variable, .size = variable->size};
+    if (described) {
+        object.name = described->name;
+        object.element_size = element_size(described->type);
+    }
+    image->places[variable->id] = (Place){add_object(image, object), 1, 0};
+}
+
+/* By name, so that a pointer stored by one build calls the same function in the other. */
+static uint64_t function_address(const char *name) {
+    uint64_t hash = 0xcbf29ce484222325;
+    for (; *name; name++) hash = (hash ^ (uint8_t)*name) * 0x100000001b3;
+    return FUNCTION_WINDOW + ((hash ^ hash >> 40) << 4) % WINDOW_SIZE;
+}
+
+static bool lay_out(Image *image, const DebugInfo *debug) {
+    const PtxProgram *program = image->program;
+    size_t functions = (size_t)program->function_count + 1;
+    image->places = ARENA_NEW(&image->arena, Place, (size_t)program->variable_count + 1);
+    image->routines = ARENA_NEW(&image->arena, Routine *, functions);
+    image->local_sizes = ARENA_NEW(&image->arena, uint32_t, functions);
+    image->function_addresses = ARENA_NEW(&image->arena, uint64_t, functions);
+    add_object(image, (Object){0});
+    if (image->arena.exhausted) return false;
+    for (int i = 0; i < program->variable_count; i++) {
+        const PtxVariable *variable = program->variables[i];
+        if (variable->space == SPACE_LOCAL && variable->owner) place_local(image, debug, variable);
+        if (variable->space != SPACE_LOCAL && variable->space != SPACE_PARAM) place_variable(image, debug, variable);
+    }
+    for (int i = 0; i < program->function_count; i++) {
+        const PtxFunction *function = program->functions[i];
+        image->function_addresses[i] = function_address(function->name);
+        if (function->is_kernel || !function->is_defined) continue;
+        for (int k = 0; k < function->param_count; k++) place_words(image, function->params[k]);
+        for (int k = 0; k < function->result_count; k++) place_words(image, function->results[k]);
+    }
+    return !image->arena.exhausted;
+}
+
+static bool is_in_block(const Object *object) {
+    return object->space == SPACE_GLOBAL || object->space == SPACE_CONST;
+}
+
+/* The compiler numbers its own constants, such as `$str$1`, differently in each build. */
+static bool are_one_variable(const PtxVariable *a, const PtxVariable *b) {
+    return strcmp(a->name, b->name) == 0 && a->size == b->size && a->initial_size == b->initial_size &&
+           !strchr(a->name, '$') && (!a->initial_size || memcmp(a->initial, b->initial, a->initial_size) == 0);
+}
+
+static bool give_block(CpuModule *module, Object *object, const Symbol *older, Error *error) {
+    for (; older && !object->block; older = older->next)
+        if (are_one_variable(older->variable, object->variable)) object->block = older->block;
+    if (object->block) return true;
+    Symbol *symbol = ARENA_NEW(&module->arena, Symbol, 1);
+    if (!symbol) return FAIL_NO_MEMORY(error);
+    object->block = cpu_block_new(module->base.device, BLOCK_SYMBOL, object->size, false, error);
+    if (!object->block) return false;
+    *symbol = (Symbol){object->variable, object->block, module->symbols};
+    module->symbols = symbol;
+    return true;
+}
+
+static uint64_t relocated(const Image *image, const PtxRelocation *relocation) {
+    if (relocation->function) return image->function_addresses[relocation->function->id];
+    const CpuBlock *block = image->objects[image->places[relocation->variable->id].object].block;
+    return block ? (uintptr_t)block->base.address + (uint64_t)relocation->addend : 0;
+}
+
+static void initialise(const Image *image, const Symbol *symbol) {
+    const PtxVariable *variable = symbol->variable;
+    char *bytes = symbol->block->base.address;
+    if (variable->initial_size) memcpy(bytes, variable->initial, MIN(variable->initial_size, variable->size));
+    for (int i = 0; i < variable->relocation_count; i++) {
+        const PtxRelocation *relocation = &variable->relocations[i];
+        uint64_t address = relocated(image, relocation) >> (relocation->size == 1 ? 8 * relocation->byte : 0);
+        if (relocation->at + (uint64_t)relocation->size <= variable->size)
+            memcpy(bytes + relocation->at, &address, (size_t)relocation->size);
+    }
+}
+
+static bool give_blocks(CpuModule *module, Image *image, Error *error) {
+    Symbol *older = module->symbols;
+    for (uint32_t i = 0; i < image->object_count; i++) {
+        if (!is_in_block(&image->objects[i]) || give_block(module, &image->objects[i], older, error)) continue;
+        for (; module->symbols != older; module->symbols = module->symbols->next)
+            cpu_block_free(module->symbols->block);
+        return false;
+    }
+    for (const Symbol *symbol = module->symbols; symbol != older; symbol = symbol->next) initialise(image, symbol);
+    return true;
+}
+
+Image *module_image(CpuModule *module, BuildKind kind, Error *error) {
+    if (module->images[kind]) return module->images[kind];
+    Unit *unit = module->base.unit;
+    const PtxProgram *program = unit_program(unit, (Target){CPU_ARCHITECTURE, kind == BUILD_CHECKED}, error);
+    const DebugInfo *debug = program && kind == BUILD_CHECKED ? unit_debug_info(unit, CPU_ARCHITECTURE, error) : NULL;
+    if (!program || (kind == BUILD_CHECKED && !debug)) return NULL;
+    Image *image = ARENA_NEW(&module->arena, Image, 1);
+    if (image) image->program = program;
+    bool is_laid_out = (image && lay_out(image, debug)) || FAIL_NO_MEMORY(error);
+    if (is_laid_out && give_blocks(module, image, error)) return module->images[kind] = image;
+    if (image) arena_free(&image->arena);
+    return NULL;
+}
+
+typedef struct Reach {
+    Entry *entry;
+    const PtxFunction **functions;
+    bool *is_reached;
+    int count;
+} Reach;
+
+static void reach_function(Reach *reach, const PtxFunction *function) {
+    if (reach->is_reached[function->id]) return;
+    reach->is_reached[function->id] = true;
+    reach->functions[reach->count++] = function;
+    reach->entry->prints |= strcmp(function->name, "vprintf") == 0;
+}
+
+static void reach_operand(Reach *reach, const PtxOperand *operand) {
+    if (operand->kind == OPERAND_FUNCTION) reach_function(reach, operand->function);
+    if (operand->kind == OPERAND_VARIABLE && operand->variable->space == SPACE_SHARED)
+        reach->entry->shared_offsets[reach->entry->image->places[operand->variable->id].object] = 0;
+    for (int i = 0; i < operand->item_count; i++) reach_operand(reach, &operand->items[i]);
+}
+
+/* A call through a pointer names its prototype, and may reach any function. */
+static void reach_instruction(Reach *reach, const PtxInstruction *instruction) {
+    const PtxProgram *program = reach->entry->image->program;
+    int count = instruction->operand_count;
+    for (int i = 0; i < count; i++) reach_operand(reach, &instruction->operands[i]);
+    reach->entry->has_barriers |= strncmp(instruction->opcode, "bar", 3) == 0;
+    if (strcmp(instruction->opcode, "call") != 0 || count == 0 ||
+        instruction->operands[count - 1].kind != OPERAND_LABEL)
+        return;
+    for (int i = 0; i < program->function_count; i++)
+        if (!program->functions[i]->is_kernel) reach_function(reach, program->functions[i]);
+}
+
+/* Every `extern __shared__` array starts where the static ones end. */
+static void lay_out_shared(Entry *entry) {
+    const Image *image = entry->image;
+    uint64_t size = 0, dynamic_alignment = 16;
+    for (uint32_t i = 0; i < image->object_count; i++) {
+        const Object *object = &image->objects[i];
+        if (entry->shared_offsets[i] == UNUSED_SHARED) continue;
+        if (object->size == 0) dynamic_alignment = MAX(dynamic_alignment, object->variable->align);
+        if (object->size == 0) continue;
+        entry->shared_offsets[i] = (uint32_t)MIN(round_up(size, MAX(object->variable->align, 1)), INT32_MAX);
+        size = MIN(entry->shared_offsets[i] + object->size, INT32_MAX);
+    }
+    entry->static_shared = (uint32_t)size;
+    entry->dynamic_start = (uint32_t)round_up(size, dynamic_alignment);
+    for (uint32_t i = 0; i < image->object_count; i++)
+        if (entry->shared_offsets[i] != UNUSED_SHARED && image->objects[i].size == 0)
+            entry->shared_offsets[i] = entry->dynamic_start;
+}
+
+bool entry_prepare(Entry *entry, Image *image, const char *symbol, Error *error) {
+    const PtxFunction *function = ptx_find_function(image->program, symbol);
+    if (!function || !function->is_kernel || !function->is_defined)
+        return FAIL(error, ERROR_COMPILE, "the module has no kernel %s", symbol);
+    size_t count = (size_t)image->program->function_count;
+    *entry = (Entry){.image = image, .shared_offsets = ARENA_NEW(&image->arena, uint32_t, image->object_count)};
+    Reach reach = {entry, ARENA_NEW(&image->arena, const PtxFunction *, count), ARENA_NEW(&image->arena, bool, count),
+                   0};
+    if (!entry->shared_offsets || !reach.functions || !reach.is_reached) return FAIL_NO_MEMORY(error);
+    for (uint32_t i = 0; i < image->object_count; i++) entry->shared_offsets[i] = UNUSED_SHARED;
+    reach_function(&reach, function);
+    for (int i = 0; i < reach.count; i++)
+        for (int k = 0; k < reach.functions[i]->instruction_count; k++)
+            reach_instruction(&reach, &reach.functions[i]->instructions[k]);
+    lay_out_shared(entry);
+    entry->local_bytes = image->local_sizes[function->id];
+    entry->function = function;
+    return true;
+}

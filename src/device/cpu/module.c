@@ -1,0 +1,124 @@
+/* The cpu device's kernel operations. */
+#include "device/cpu/module.h"
+
+#include "device/cpu/stream.h"
+
+#include <stdlib.h>
+
+enum { BEST_BLOCK = 256 };
+
+static void unload(DeviceModule *base) {
+    CpuModule *module = (CpuModule *)base;
+    for (Symbol *symbol = module->symbols; symbol; symbol = symbol->next) cpu_block_free(symbol->block);
+    for (int kind = 0; kind < BUILD_COUNT; kind++)
+        if (module->images[kind]) arena_free(&module->images[kind]->arena);
+    heap_free(&module->heap);
+    arena_free(&module->arena);
+    unit_release(base->unit);
+    free(module);
+}
+
+static DeviceModule *load(Device *device, Unit *unit, bool checkable, Error *error) {
+    CpuModule *module = calloc(1, sizeof *module);
+    if (!module) {
+        FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    module->base = (DeviceModule){device, unit_retain(unit)};
+    module->checkable = checkable;
+    if (module_image(module, BUILD_OPTIMISED, error)) return &module->base;
+    unload(&module->base);
+    return NULL;
+}
+
+static uint32_t largest_block(const Device *device, const PtxFunction *function) {
+    const PtxDirective *bound = ptx_find_directive(function, "maxntid");
+    if (!bound) bound = ptx_find_directive(function, "reqntid");
+    uint64_t most = device->limits.threads_per_block, threads = bound ? 1 : most;
+    for (int i = 0; bound && i < bound->value_count; i++) threads *= MIN((uint64_t)bound->values[i], most);
+    return (uint32_t)MIN(threads, most);
+}
+
+static DeviceKernel *find_kernel(DeviceModule *base, const char *symbol, Error *error) {
+    CpuModule *module = (CpuModule *)base;
+    for (CpuKernel *kernel = module->kernels; kernel; kernel = kernel->next)
+        if (strcmp(kernel->entries[BUILD_OPTIMISED].function->name, symbol) == 0) return &kernel->base;
+    CpuKernel *kernel = ARENA_NEW(&module->arena, CpuKernel, 1);
+    if (!kernel) {
+        FAIL_NO_MEMORY(error);
+        return NULL;
+    }
+    Entry *entry = &kernel->entries[BUILD_OPTIMISED];
+    if (!entry_prepare(entry, module->images[BUILD_OPTIMISED], symbol, error)) return NULL;
+    uint32_t largest = largest_block(base->device, entry->function);
+    kernel->base = (DeviceKernel){.module = base,
+                                  .static_shared = entry->static_shared,
+                                  .local_bytes = entry->local_bytes,
+                                  .largest_block = largest,
+                                  .best_block = MIN(largest, BEST_BLOCK),
+                                  .prints = entry->prints};
+    kernel->next = module->kernels;
+    module->kernels = kernel;
+    return &kernel->base;
+}
+
+static Block *find_symbol(const CpuModule *module, const char *name) {
+    for (Symbol *symbol = module->symbols; symbol; symbol = symbol->next)
+        if (strcmp(symbol->variable->name, name) == 0) return &symbol->block->base;
+    return NULL;
+}
+
+static Block *find_global(DeviceModule *base, const char *symbol, Error *error) {
+    CpuModule *module = (CpuModule *)base;
+    Block *block = find_symbol(module, symbol);
+    /* The optimiser may have dropped it. */
+    if (!block && module->checkable && !module_image(module, BUILD_CHECKED, error)) return NULL;
+    if (!block) block = find_symbol(module, symbol);
+    if (!block) error_set(error, ERROR_ARGUMENT, "the module has no variable %s", symbol);
+    return block;
+}
+
+static const Entry *choose_entry(const Launch *launch, Error *error) {
+    CpuKernel *kernel = (CpuKernel *)launch->kernel;
+    Entry *entry = &kernel->entries[launch->checked ? BUILD_CHECKED : BUILD_OPTIMISED];
+    if (entry->function) return entry;
+    Image *image = module_image((CpuModule *)kernel->base.module, BUILD_CHECKED, error);
+    return image && entry_prepare(entry, image, kernel->entries[BUILD_OPTIMISED].function->name, error) ? entry : NULL;
+}
+
+static bool launch(DeviceStream *base, const Launch *request, Error *error) {
+    CpuStream *stream = (CpuStream *)base;
+    const Entry *entry = choose_entry(request, error);
+    if (!entry) return false;
+    Fault fault = {.kind = FAULT_NONE};
+    if (!grid_run(entry, request, &stream->stopping, &fault)) {
+        error_set(error, ERROR_MEMORY, "the host ran out of memory while it ran a kernel");
+        return request->checked ? HINT(error, "launch it on less data, or with checked = false, which needs less")
+                                : false;
+    }
+    if (stream->fault.kind == FAULT_NONE && fault.kind != FAULT_NONE) stream->fault = fault;
+    return true;
+}
+
+static void stop(DeviceStream *stream) {
+    atomic_store(&((CpuStream *)stream)->stopping, true);
+}
+
+static bool has_fault(DeviceStream *stream) {
+    return ((CpuStream *)stream)->fault.kind != FAULT_NONE;
+}
+
+static bool take_fault(DeviceStream *base, Fault *fault) {
+    CpuStream *stream = (CpuStream *)base;
+    atomic_store(&stream->stopping, false);
+    if (!has_fault(base)) return false;
+    *fault = stream->fault;
+    stream->fault.kind = FAULT_NONE;
+    return true;
+}
+
+static void forget(DeviceStream *stream) {
+    (void)stream;
+}
+
+const KernelOps cpu_kernel_ops = {load, unload, find_kernel, find_global, launch, stop, has_fault, take_fault, forget};
