@@ -106,6 +106,7 @@ for i, workload in ipairs(workloads) do
   local title, target, prepare = table.unpack(workload)
   local plain = median_seconds(prepare, { checked = false })
   local function ratio(seconds) return seconds and ("%.2f x"):format(seconds / plain) or "not run" end
-  print(("| %s | %.3f ms | %s | %.2f x | %s | %s |"):format(title, plain * 1e3, ratio(median_seconds(prepare, {})), target,
-    ratio(median_seconds(prepare, { timeout = 60 })), ratio(under_sanitizer[i])))
+  local checked, unproved = median_seconds(prepare, {}), median_seconds(prepare, { timeout = 60 })
+  print(("| %s | %.3f ms | %s | %.2f x | %s | %s |"):format(title, plain * 1e3, ratio(checked), target,
+    ratio(unproved), ratio(under_sanitizer[i])))
 end

@@ -4,8 +4,8 @@ local scratch = require "spec.support.scratch"
 
 -- The kernels that are refused.
 local function assemble(path, instance)
-  local command = ("%s assemble %s %s"):format(guarded.tool, scratch.quote(path), instance and scratch.quote(instance) or "")
-  local output, succeeded = scratch.shell(command)
+  local command = guarded.tool .. " assemble " .. scratch.quote(path)
+  local output, succeeded = scratch.shell(instance and command .. " " .. scratch.quote(instance) or command)
   assert.is_true(succeeded, output)
   assert.matches(" checked\n", output)
   local refused = {}

@@ -7,8 +7,10 @@ if not guarded.is_active then return it("the guard passes the cases on the cpu",
 
 -- Those that only the guard can notice, as opposed to the launch's own checks or the cpu's.
 local function happens_inside(case)
-  local kinds = { ["bounds error"] = true, ["alignment error"] = true, ["assert error"] = true, ["timeout error"] = true }
-  return kinds[case.raises[1]] and case.only ~= "cpu"
+  for _, kind in ipairs { "bounds", "alignment", "assert", "timeout" } do
+    if case.raises[1] == kind .. " error" then return case.only ~= "cpu" end
+  end
+  return false
 end
 
 describe("the guard", function()

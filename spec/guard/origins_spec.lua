@@ -72,9 +72,10 @@ end)
 
 describe("the guard, for a pointer from memory,", function()
   it("holds each of a list to its own view", function()
-    for name, wrap in pairs { from_list = function(list) return list end, from_rows = function(list) return { list } end } do
+    for _, name in ipairs { "from_list", "from_rows" } do
       local matrix = ints { 3, 4 }
-      local rows = wrap { matrix[1], matrix[2], matrix[3] }
+      local list = { matrix[1], matrix[2], matrix[3] }
+      local rows = name == "from_list" and list or { rows = list }
       kernels[name](one)(rows, 1, 3)
       raises({ "bounds error", "[1][4]" }, kernels[name](one), rows, 1, 4)
       assert.same({ { 0, 0, 0, 0 }, { 0, 0, 0, 7 }, { 0, 0, 0, 0 } }, matrix:totable())

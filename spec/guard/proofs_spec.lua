@@ -10,7 +10,7 @@ local kernels = guarded.kernels "proofs"
 local function prove(launches)
   local folder <close> = scratch.folder()
   local path = folder:write("launches", table.concat(launches, "\n") .. "\n")
-  local output, succeeded = scratch.shell(("%s prove spec/guard/proofs.cu < %s"):format(guarded.tool, scratch.quote(path)))
+  local output, succeeded = scratch.shell(guarded.tool .. " prove spec/guard/proofs.cu < " .. scratch.quote(path))
   assert.is_true(succeeded, output)
   local verdicts = {}
   for word in output:gmatch "%S+" do verdicts[#verdicts + 1] = word == "proved" end
@@ -43,7 +43,7 @@ describe("the prover", function()
     end)
   end
 
-  it("does not pass a block too large for its shared array, a wrong pitch, or a loop too long to go unpolled", function()
+  it("does not pass a block too large for its shared array, a wrong pitch, or a very long loop", function()
     assert.same({ false, false, false }, prove {
       "reduce 40 512 0 4000000 1000000 4",
       "negate 4,13 32,8 0 100,100,512 256 100,100,512 512 100 100",
@@ -103,10 +103,10 @@ describe("a launch that is repeated until it is proved", function()
   end)
 
   it("still checks what depends on data", function()
-    local gather = cuda.kernel [[
+    local gather = cuda.kernel [=[
       __global__ void gather(const int *indices, const int *values, int *out) {
           out[threadIdx.x] = values[indices[threadIdx.x]];
-      }]] { grid = 1, block = 4 }
+      }]=] { grid = 1, block = 4 }
     local indices, values, out = cuda.range(0, 3), cuda.range(1, 4), guarded.ints(4)
     repeated(gather, indices, values, out)
     indices[2] = 4
