@@ -120,7 +120,7 @@ describe("operators", function()
   it("name the zero divisor, and work afterwards", function()
     local a, b = cuda.ones({ 2, 3 }, "int32"), cuda.array({ { 1, 2, 0 }, { 0, 5, 6 } }, { order = "column" })
     assert.error_matches(function() return a // b end,
-      "operators_spec.lua:%d+: arithmetic error: // divides integers by zero: divisor%[1%]%[3%] is 0")
+      "arithmetic error: // divides integers by zero: divisor%[1%]%[3%] is 0")
     assert.error_matches(function() return a % 0 end, "arithmetic error: %% divides integers by zero")
     assert.equal(6, (a // a):sum())
   end)
@@ -135,7 +135,7 @@ describe("operators", function()
       ["type error: & got the number 1.5"] = function() return a & 1.5 end,
       ["type error: | works on integers and bool, not float32"] = function() return cuda.zeros(1) | 1 end,
       ["type error: .* combine int8 and uint64"] = function() return a:view("int8") - cuda.zeros(1, "uint64") end,
-      ["operators_spec.lua:%d+: type error: %+ works on arrays and numbers, not nil"] = function() return a + nil end,
+      ["type error: %+ works on arrays and numbers, not nil"] = function() return a + nil end,
       ["type error: %+ works on arrays and numbers, not the string"] = function() return "1" + a end,
       ["not a table.*cuda.array"] = function() return a + { 1 } end,
       ["type error: %+ cannot combine a boolean with numbers"] = function() return a + true end,
@@ -144,6 +144,13 @@ describe("operators", function()
       ['type error: <= and >= .*a:mask%(">=", b%)'] = function() return a >= 1 end,
     } do
       assert.error_matches(mistake, pattern)
+    end
+  end)
+
+  it("raise at the script's line, also from a planner", function()
+    for _, call in ipairs { "a + nil", "a:sqrt(1)", "cuda.concat { a, 1 }", "cuda.map(',', {})", "a:equals { '' }" } do
+      local script = assert(load("local cuda, a = ...\nreturn " .. call, "@script.lua"))
+      assert.matches("^script.lua:2: %a+ error", (select(2, pcall(script, cuda, cuda.ones(1)))))
     end
   end)
 

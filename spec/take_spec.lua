@@ -63,7 +63,7 @@ describe("cuda.concat", function()
 
   it("refuses what it cannot join", function()
     assert.error_matches(function() cuda.concat { a, cuda.ones { 2, 3 } } end,
-      "take_spec.lua:%d+: shape error: .* cannot join a 2 x 2 int32 array and a 2 x 3 float32 array %(entry 2%)")
+      "shape error: .* cannot join a 2 x 2 int32 array and a 2 x 3 float32 array %(entry 2%)")
     assert.error_matches(function() cuda.concat({ a, cuda.ones(2) }, 2) end, "shape error")
     assert.error_matches(function() cuda.concat({ a }, 3) end, "index error: cuda.concat got dimension 3")
     assert.error_matches(function() cuda.concat { a, nil, a } end, "type error: entry 2 of the list .* is nil")
