@@ -122,7 +122,8 @@ __global__ void k(T *out) {
   end)
 
   it("reach headers beside a file and in named folders, and pass flags", function()
-    local beside <close>, elsewhere <close> = scratch.folder(), scratch.folder()
+    local beside <close> = scratch.folder()
+    local elsewhere <close> = scratch.folder()
     beside:write("near.cuh", "#define NEAR 1\n")
     elsewhere:write("far.cuh", "#define FAR 20\n")
     local path = beside:write("k.cu", '\xef\xbb\xbf#include "near.cuh"\r\n#include "far.cuh"\r\n' ..
