@@ -14,7 +14,7 @@ __global__ void product(char *a, int row, int width) { int i = row * width; a[i]
 __global__ void plane(float *a, int stride) { a[Y * stride + X] = 1; }
 __global__ void inside(float *a, int pitch, int width, int height) { if (X < width && Y < height) a[Y * pitch + X] = 1; }
 __global__ void fours(float4 *a, int i) { a[i] = make_float4(1, 2, 3, 4); }
-__global__ void cast(float *a, int i) { *(float2 *)(a + i) = make_float2(1, 2); }
+__global__ void cast(float *a, int i) { *(double *)(a + i) = 1; }
 __global__ void dynamic(int *a) {
     extern __shared__ int staged[];
     staged[threadIdx.x] = a[threadIdx.x];
@@ -128,7 +128,9 @@ end)
 describe("other faults", function()
   it("tell a misaligned index from a misaligned view", function()
     raises("alignment", launching("cast", one, cuda.zeros(4), 1), "writes 8 bytes at a[1]", "multiple of 8", "cast")
-    raises("alignment", launching("fours", one, cuda.zeros(9)[{ { 2, 9 } }], 0), "a is a view", ":copy()")
+    raises("alignment", launching("cast", one, cuda.zeros(9)[{ { 2, 9 } }], 0), "a is a view", ":copy()")
+    raises("alignment", launching("fours", one, cuda.zeros(9)[{ { 2, 9 } }], 0), "float4 *a", "multiple of 16")
+    launching("fours", one, cuda.zeros(8)[{ { 5, 8 } }], 0)()
   end)
 
   it("give a failed assertion's condition, a trap and a timeout", function()

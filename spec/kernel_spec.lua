@@ -154,7 +154,9 @@ template <class T, int N> __global__ void put(T *out) { *out = N; }]]
 
   it("finds kernels by their C++ names", function()
     local module = cuda.compile(source)
-    assert.same({ "image::fill", "plain", "set(int *)", "set(float *, int)" }, module.names)
+    local names = module.names
+    table.sort(names)
+    assert.same({ "image::fill", "plain", "set(float *, int)", "set(int *)" }, names)
     assert.equal(1, result(module:kernel "image::fill", "int32"))
     assert.equal(2, result(module:kernel "plain", "int32"))
     assert.equal(3, result(module:kernel "set(int*)", "int32"))

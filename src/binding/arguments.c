@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { FIRST_VALUE = 2, MOST_ARRAYS = 65536 };
+enum { FIRST_VALUE = 2, MOST_ARRAYS = 65536, VECTOR_BYTES = 16 };
 
 /* The way from a parameter down to the value in hand, for messages. */
 typedef struct Step {
@@ -163,6 +163,32 @@ static void check_order_matches(Converter *converter, int at, const Layout *layo
               argument_name(converter, at).text, names[layout->order], names[other]);
 }
 
+/* CUDA aligns a vector of two or four to its size, up to 16. The DWARF records no alignments. */
+static uint64_t vector_alignment(const CType *type) {
+    static const char *const stems[] = {"char", "short", "int", "long", "longlong", "float", "double"};
+    const char *name = strrchr(type->name, ' ');
+    name = name ? name + 1 : type->name;
+    name += *name == 'u';
+    for (size_t i = 0; i < COUNT_OF(stems); i++) {
+        size_t length = strlen(stems[i]);
+        if (strncmp(name, stems[i], length) != 0) continue;
+        if (strcmp(name + length, "2") == 0 || strcmp(name + length, "4") == 0) return MIN(type->size, VECTOR_BYTES);
+    }
+    return 1;
+}
+
+/* The cpu's debug build may access a vector piece by piece, and so miss what a GPU would not. */
+static void check_vector_alignment(const Converter *converter, const Array *array, const Step *step) {
+    const CType *target = step->type->target;
+    uintptr_t address = (uintptr_t)array_address(array);
+    if (target->kind != CTYPE_STRUCT || address % VECTOR_BYTES == 0 || shape_size(&array->layout.shape) == 0) return;
+    uint64_t alignment = vector_alignment(target);
+    if (address % alignment != 0)
+        refuse(converter, ERROR_ALIGNMENT, step,
+               phrase("a view whose address is not a multiple of %" PRIu64, alignment),
+               phrase("start it at a whole %s, or pass its :copy()", target->name));
+}
+
 static void convert_array(Converter *converter, const Array *array, const Step *step, Place place) {
     if (array_is_freed(array))
         refuse(converter, ERROR_FREED, step, phrase("an array that has been freed"),
@@ -172,6 +198,7 @@ static void convert_array(Converter *converter, const Array *array, const Step *
     if (!layout_as_rows(&array->layout, &argument.rows))
         refuse(converter, ERROR_SHAPE, step, phrase("a view that is neither dense nor rows at a constant pitch"),
                phrase("a kernel sees memory as it lies, with no steps: pass the view's :copy()"));
+    check_vector_alignment(converter, array, step);
     Device *device = array_device(array);
     int at = add_argument(converter, argument);
     check_device_matches(converter, at, device);

@@ -257,6 +257,7 @@ static void describe_barrier(const Subject *subject, Error *error) {
 
 static void describe_plain(const Subject *subject, Error *error) {
     const char *name = kernel_name(subject), *detail = subject->fault->detail, *advice = "";
+    const Device *device = subject->record->device;
     switch (subject->fault->kind) {
     case FAULT_STACK:
         FAIL(error, ERROR_BOUNDS, "%s overflows its stack", name);
@@ -274,8 +275,9 @@ static void describe_plain(const Subject *subject, Error *error) {
         advice = "the arrays that it writes may be partly written";
         break;
     default:
-        FAIL(error, ERROR_UNSUPPORTED, "%s uses %s, which this device cannot run with checks", name, detail);
-        advice = "a GPU runs it with checked = false";
+        FAIL(error, ERROR_UNSUPPORTED, "%s uses %s, which %s cannot %s", name, detail, device->id,
+             device->is_host ? "run" : "check");
+        advice = device->is_host ? "try it on a GPU, with checked = false" : "checked = false runs it as it is";
     }
     add_actor(subject, advice, error);
 }

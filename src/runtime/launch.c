@@ -73,6 +73,7 @@ static LaunchRecord *new_record(const Launcher *launcher, const Arguments *argum
                               .describe = describe_fault,
                               .release = release_record};
     record->kernel = launcher->kernel;
+    record->device = launcher->device;
     record->geometry = launcher->geometry;
     record->timeout = launcher->timeout;
     record->count = arguments->count;
@@ -162,6 +163,12 @@ static bool start(LaunchRecord *record, DeviceKernel *loaded, const Array *slots
     return stream->device->kernels->launch(stream->queue, &launch, error);
 }
 
+/* A host runs even a queued kernel within the launch, so Ctrl-C is this line's error and not a later one's. */
+static bool was_interrupted(const Stream *stream) {
+    Poll poll = stream->session->host.poll;
+    return stream->device->is_host && poll.interrupted && poll.interrupted(poll.context);
+}
+
 static bool run_on(Launcher *launcher, Device *device, const Arguments *arguments, const Array *slots, const Site *site,
                    Error *error) {
     if (launcher->device != device && !launcher_fit(launcher, device, error)) return false;
@@ -179,7 +186,7 @@ static bool run_on(Launcher *launcher, Device *device, const Arguments *argument
         return false;
     }
     stream_expect(stream, &record->ticket);
-    return queued || stream_wait(stream, error);
+    return (queued && !was_interrupted(stream)) || stream_wait(stream, error);
 }
 
 static bool run_with_lists(Launcher *launcher, Device *device, const Arguments *arguments, const Site *site,

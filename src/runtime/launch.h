@@ -53,6 +53,7 @@ bool launcher_run(Launcher *launcher, const Arguments *arguments, const Site *si
 typedef struct LaunchRecord {
     Ticket ticket;
     const Kernel *kernel; /* its module is retained */
+    const Device *device;
     Geometry geometry;
     double timeout;
     int count;           /* of each of the next three */
