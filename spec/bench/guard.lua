@@ -77,7 +77,7 @@ local function median_seconds(prepare, extra)
     return (geometry.stream:run(cuda.time, run))
   end
   -- Often enough for the launch to be proved, if it can be, so that what is timed is what was verified.
-  for _ = 1, 10 do run() end
+  for _ = 1, 20 do run() end
   out:fill(0)
   run()
   assert(is_right(), name .. " gave a wrong result")

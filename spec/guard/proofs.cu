@@ -89,4 +89,6 @@ PROBE(triangular, _Pragma("unroll 1") for (int y = 0; y < a; y++) _Pragma("unrol
 PROBE(doubling, for (int k = 1; k < a; k *= 2) sum += values[k + b])
 PROBE(after_loop, int k = a; _Pragma("unroll 1") do sum += values[0], k += 2; while (k < b); sum += values[k])
 PROBE(searching, for (int k = a; k < b; k++) if ((sum += values[k]) < 0) break)
+PROBE(both_signs, if (i - a >= 0 && i - b >= 0) sum = values[i - a] + values[i - b])
+PROBE(by_lanes, for (int k = threadIdx.x; k < 5 * a; k += 16) sum += values[k + b])
 PROBE(wide, if (i < a) { int2 pair = *(const int2 *)(values + 2 * i + b); sum = pair.x + pair.y; })

@@ -5,8 +5,10 @@
 #include <string.h>
 
 enum { REMEMBERED = 8 };
-/* A proof takes as long as a few launches, so a small launch gets one only when it keeps coming back. */
-enum { REPEATS_BEFORE_PROOF = 8, MANY_LOOPING_THREADS = 1 << 15, MANY_THREADS = 1 << 24 };
+/* A proof takes as long as ten small launches, so one of those gets it only when it keeps coming back. One of middling
+ * size gets it at once, unless the kernel's last few proofs were never used again. A huge one always does. */
+enum { REPEATS_BEFORE_PROOF = 16, MOST_UNUSED_PROOFS = 4 };
+enum { MIDDLING_THREADS = 1 << 15, HUGE_LOOPING_THREADS = 1 << 22, HUGE_THREADS = 1 << 26 };
 
 typedef struct Verdict {
     int sightings; /* 0 for an empty place */
@@ -15,7 +17,7 @@ typedef struct Verdict {
 
 typedef struct Verdicts {
     size_t words;
-    int oldest;
+    int oldest, unused_proofs;
     Verdict verdicts[REMEMBERED];
     GuardWord keys[]; /* one for each verdict, then the current launch's */
 } Verdicts;
@@ -34,9 +36,15 @@ static Verdict *find_verdict(Verdicts *memory, const GuardWord *key) {
     return &memory->verdicts[at];
 }
 
-static bool is_large(const GuardPlan *plan, const Launch *launch) {
-    uint64_t threshold = plan->may_run_long ? MANY_LOOPING_THREADS : MANY_THREADS;
-    return dim3_count(launch->grid) >= divide_up(threshold, dim3_count(launch->block));
+static bool has_threads(const Launch *launch, uint64_t count) {
+    return dim3_count(launch->grid) >= count || dim3_count(launch->grid) * dim3_count(launch->block) >= count;
+}
+
+static bool deserves_proof(const GuardedKernel *kernel, const Launch *launch, int sightings) {
+    if (sightings >= REPEATS_BEFORE_PROOF) return true;
+    if (!kernel->plan->may_run_long) return has_threads(launch, HUGE_THREADS);
+    return has_threads(launch,
+                       kernel->verdicts->unused_proofs < MOST_UNUSED_PROOFS ? MIDDLING_THREADS : HUGE_LOOPING_THREADS);
 }
 
 bool launch_is_proved(GuardedKernel *kernel, const Launch *launch, const GuardPointer *pointers) {
@@ -56,7 +64,11 @@ bool launch_is_proved(GuardedKernel *kernel, const Launch *launch, const GuardPo
     GuardWord *key = kernel->verdicts->keys + REMEMBERED * kernel->verdicts->words;
     guard_case_key(plan, &question, key);
     Verdict *verdict = find_verdict(kernel->verdicts, key);
-    if (!verdict->is_settled && (++verdict->sightings >= REPEATS_BEFORE_PROOF || is_large(plan, launch))) {
+    int *unused = &kernel->verdicts->unused_proofs;
+    if (verdict->is_settled) {
+        *unused = 0;
+    } else if (deserves_proof(kernel, launch, ++verdict->sightings)) {
+        *unused = MIN(*unused + 1, MOST_UNUSED_PROOFS);
         verdict->is_settled = true;
         verdict->is_proved = guard_prove(plan, &question);
     }

@@ -11,6 +11,10 @@ const Value *number_value(Prover *prover, const Form *form) {
     return form->is_lost ? NULL : new_value(prover, (Value){.kind = VALUE_NUMBER, .form = *form});
 }
 
+const Value *either_value(Prover *prover, const Form *form, const Value *left, const Value *right) {
+    return new_value(prover, (Value){.kind = VALUE_NUMBER, .form = *form, .left = left, .right = right});
+}
+
 const Value *combine_conditions(Prover *prover, int kind, const Value *left, const Value *right) {
     return left || right ? new_value(prover, (Value){.kind = kind, .left = left, .right = right}) : NULL;
 }
@@ -29,6 +33,24 @@ static const Value *compare_below(Prover *prover, State *state, const Form *a, c
     return new_value(prover, (Value){.kind = VALUE_AT_LEAST, .form = form_offset(&gap, -1)});
 }
 
+/* The compiler tests several signs at once, as (a | b) < 0. */
+static const Value *is_negative(Prover *prover, State *state, const Value *value, int bits) {
+    if (!value || --prover->algebra.effort < 0) return NULL;
+    if (!value->left) return compare_below(prover, state, &value->form, &(Form){0}, bits, true);
+    const Value *left = is_negative(prover, state, value->left, bits);
+    return combine_conditions(prover, VALUE_OR, left, is_negative(prover, state, value->right, bits));
+}
+
+static const Value *test_sign(Prover *prover, State *state, const PtxInstruction *instruction, int bits) {
+    const PtxOperand *tested = &instruction->operands[1], *bound = &instruction->operands[2];
+    if (tested->kind != OPERAND_REGISTER || bound->kind != OPERAND_INTEGER) return NULL;
+    const Value *value = *register_value(prover, state, tested->index);
+    if (!value || !value->left) return NULL;
+    if (bound->value == 0 && ptx_has_modifier(instruction, "lt")) return is_negative(prover, state, value, bits);
+    if (bound->value != -1 || !ptx_has_modifier(instruction, "gt")) return NULL;
+    return combine_conditions(prover, VALUE_NOT, is_negative(prover, state, value, bits), NULL);
+}
+
 const Value *compare(Prover *prover, State *state, const PtxInstruction *instruction) {
     static const struct {
         const char *name;
@@ -37,6 +59,8 @@ const Value *compare(Prover *prover, State *state, const PtxInstruction *instruc
                   {"ge", false, true},  {"hs", false, true},  {"le", true, true},  {"ls", true, true}};
     const PtxTypeInfo *type = &ptx_types[instruction->types[0]];
     int bits = 8 * type->size;
+    const Value *sign = type->class == CLASS_SIGNED ? test_sign(prover, state, instruction, bits) : NULL;
+    if (sign) return sign;
     Form a = operand_form(prover, state, &instruction->operands[1], bits);
     Form b = operand_form(prover, state, &instruction->operands[2], bits);
     for (size_t i = 0; i < COUNT_OF(orders); i++) {

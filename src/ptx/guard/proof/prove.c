@@ -5,7 +5,7 @@
  * second run assumes both for some iteration and shows that they hold for the next, which is a proof by induction. */
 #include "ptx/guard/proof/prover.h"
 
-enum { EFFORT = 100000, MOST_UNROLLED = 64, MOST_LIMITS = 4, MOST_CARRIED = 64 };
+enum { EFFORT = 100000, DEEPEST_SPLIT = 2, MOST_UNROLLED = 64, MOST_LIMITS = 4, MOST_CARRIED = 64 };
 /* A thread that the lean variant does not poll in runs at most this many instructions. */
 enum { MOST_WORK = 1 << 24 };
 enum { POINTER_GRANULE = 256, POINTER_BITS = 49, ENDLESS_BITS = 62 };
@@ -314,7 +314,7 @@ static GuardWord read_parameter(const GuardCase *launch, GuardScalar scalar) {
     return bits;
 }
 
-static bool start_prover(Prover *prover) {
+static bool start_prover(Prover *prover, Range along_x) {
     const Routine *routine = prover->forecast->routine;
     Arena *arena = &prover->algebra.arena;
     prover->pointers = ARENA_NEW(arena, Form, routine->pointer_count + 1);
@@ -326,23 +326,38 @@ static bool start_prover(Prover *prover) {
             pointer_form(prover, read_parameter(prover->launch, (GuardScalar){routine->pointers[i], 8}));
     for (int axis = 0; axis < 3; axis++) {
         prover->block[axis] = form_unknown(&prover->algebra, (Range){0, prover->launch->grid[axis] - 1});
-        prover->thread[axis] = form_unknown(&prover->algebra, (Range){0, prover->launch->block[axis] - 1});
+        prover->thread[axis] =
+            form_unknown(&prover->algebra, axis == 0 ? along_x : (Range){0, prover->launch->block[axis] - 1});
     }
     prover->arrivals[0] = copy_state(prover, NULL);
     return prover->arrivals[0] != NULL;
 }
 
-bool guard_prove(const GuardPlan *plan, const GuardCase *launch) {
+/* For the threads whose threadIdx.x is in that range. */
+static bool prove_part(const GuardPlan *plan, const GuardCase *launch, Range along_x, Wide *split) {
     Range atoms[MOST_ATOMS];
     Prover prover = {.algebra = {.atoms = atoms, .effort = EFFORT},
                      .forecast = plan->forecast,
                      .launch = launch,
                      .probed = NO_BLOCK,
                      .runs = 1};
-    if (start_prover(&prover)) run_region(&prover, NO_BLOCK, NULL);
+    if (start_prover(&prover, along_x)) run_region(&prover, NO_BLOCK, NULL);
     bool proved = !is_hopeless(&prover);
+    *split = prover.algebra.effort < 0 ? 0 : prover.split;
     arena_free(&prover.algebra.arena);
     return proved;
+}
+
+static bool prove_in_parts(const GuardPlan *plan, const GuardCase *launch, Range along_x, int splits_left) {
+    Wide split;
+    if (prove_part(plan, launch, along_x, &split)) return true;
+    return splits_left > 0 && split > along_x.low && split <= along_x.high &&
+           prove_in_parts(plan, launch, (Range){along_x.low, split - 1}, splits_left - 1) &&
+           prove_in_parts(plan, launch, (Range){split, along_x.high}, splits_left - 1);
+}
+
+bool guard_prove(const GuardPlan *plan, const GuardCase *launch) {
+    return prove_in_parts(plan, launch, (Range){0, launch->block[0] - 1}, DEEPEST_SPLIT);
 }
 
 size_t guard_case_words(const GuardPlan *plan) {

@@ -9,7 +9,7 @@
 
 typedef struct Value {
     enum {
-        VALUE_NUMBER,   /* `form` */
+        VALUE_NUMBER,   /* `form`; if it is a bitwise or, `left` and `right` are its operands */
         VALUE_AT_LEAST, /* a predicate: `form` >= 0 */
         VALUE_ZERO,     /* `form` is 0 modulo 2 to the `bits` */
         VALUE_BELOW,    /* 0 <= `left->form` < `right->form`, which says nothing when it is false */
@@ -37,6 +37,7 @@ typedef struct Prover {
     State **arrivals;           /* for each block, what has reached it and is still to be run */
     int probed;                 /* the loop that is being run only to guess how it steps, or NO_BLOCK */
     Wide runs, work;            /* how often a thread may run the current block, and its instructions so far */
+    Wide split;                 /* a threadIdx.x at which some value changes its form, or 0 */
     bool failed;
 } Prover;
 
@@ -50,6 +51,7 @@ Form exact_form(Prover *prover, const State *state, const Form *form, int bits, 
 const Value *evaluate(Prover *prover, State *state, int at, int result);
 
 /* conditions.c */
+const Value *either_value(Prover *prover, const Form *form, const Value *left, const Value *right);
 const Value *compare(Prover *prover, State *state, const PtxInstruction *instruction);
 const Value *combine_conditions(Prover *prover, int kind, const Value *left, const Value *right);
 /* Adds what follows from the condition's being true or false, and gives false if it cannot be. */

@@ -80,6 +80,15 @@ static void learn(const Step *step, Form form) {
     step->state->facts = facts_add(&step->prover->algebra, step->state->facts, &form, false);
 }
 
+/* If the form depends on threadIdx.x alone, notes where it reaches the threshold. Should the proof fail, it may succeed
+ * for the threads on either side, as when they differ in how often they go round an unrolled loop. */
+static void suggest_split(const Step *step, const Form *form, Wide threshold) {
+    Prover *prover = step->prover;
+    if (prover->split || form->count != 1 || form_factor(&prover->thread[0], form->terms[0].atom) == 0) return;
+    Wide factor = form->terms[0].factor, gap = threshold - form->constant;
+    prover->split = factor > 0 ? -floor_divide(-gap, factor) : floor_divide(-gap, -factor) + 1;
+}
+
 /* Rounded down. */
 static Form quotient(const Step *step, const Form *form, Wide divisor) {
     if (form->is_lost) return anything;
@@ -92,6 +101,7 @@ static Form quotient(const Step *step, const Form *form, Wide divisor) {
         Form part = form_divide(&multiples, (int64_t)divisor);
         return form_offset(&part, floor_divide(rest.low, divisor));
     }
+    if (high == low + 1) suggest_split(step, form, high * divisor);
     Form result = unknown(step, low, high), remainder = form_add(form, -divisor, &result);
     learn(step, remainder);
     learn(step, form_add(&(Form){.constant = (int64_t)divisor - 1}, -1, &remainder));
@@ -188,6 +198,7 @@ static Form extremum(const Step *step, bool is_least) {
     Range apart = range_of(step, &gap), x = range_of(step, &a), y = range_of(step, &b);
     if (apart.low >= 0) return is_least ? a : b;
     if (apart.high <= 0) return is_least ? b : a;
+    suggest_split(step, &gap, 1);
     Form result = is_least ? unknown(step, MIN(x.low, y.low), MIN(x.high, y.high))
                            : unknown(step, MAX(x.low, y.low), MAX(x.high, y.high));
     if (a.count > 0) learn(step, is_least ? form_add(&a, -1, &result) : form_add(&result, -1, &a));
@@ -281,5 +292,10 @@ const Value *evaluate(Prover *prover, State *state, int at, int result) {
     Form form = operation == OPERATION_PARAMETER ? parameter(&step, at, result) : calculate(&step, operation);
     int index = instruction_results(instruction, routine->roles[at]).items[result].index;
     if (form_is_constant(&form)) form = form_constant(wrap(form.constant, 8 * register_size(routine, index), true));
-    return number_value(prover, &form);
+    const PtxOperand *sources = instruction->operands + 1;
+    if (operation != OPERATION_OR || sources[0].kind != OPERAND_REGISTER || sources[1].kind != OPERAND_REGISTER)
+        return number_value(prover, &form);
+    if (form.is_lost) form = form_unknown(&prover->algebra, type_range(step.bits, true));
+    return either_value(prover, &form, *register_value(prover, state, sources[0].index),
+                        *register_value(prover, state, sources[1].index));
 }
