@@ -56,6 +56,8 @@ describe("CUDA source", function()
     ["a no-break space"] = { KERNEL:gsub("= VALUE", "=\u{a0}1"), "k.cu:5: the code has a no-break space" },
     ["a typographic minus"] = { KERNEL:gsub("= VALUE", "= \u{2212}1"), "minus sign", "type a plain -" },
     ["Windows-1252 quotes"] = { KERNEL:gsub("= VALUE", "= \x91a\x92"), "k.cu:5: ", "not saved as UTF-8" },
+    ["colour codes"] = { "\27[32m" .. KERNEL, "k.cu:1: the code has a terminal's colour codes" },
+    ["an open brace"] = { KERNEL:gsub("}", ""), "the source ends before a { is closed" },
     ["a host main"] = { KERNEL .. "int main() {\n k<<<1, 1>>>(0);\n}", "k.cu:7: the source has a host main()" },
     ["a launch"] = { KERNEL .. "void go() { k<<<1, 1>>>(0); }", "<<< >>> launch is host code", "from Lua" },
     ["a missing __device__"] = { "int f() { return 1; }\n" .. KERNEL, "k.cu:1: ", "__device__ if kernels call it" },
@@ -73,6 +75,10 @@ describe("CUDA source", function()
   it("shows the first error with its line and a caret, and lists the others", function()
     assert_refused("__global__ void k(int *a) {\r\n*a = b;\r\n*a = c;\r\n}", 'k.cu:2: identifier "b" is undefined',
       "\n  *a = b;\n       ^\n", 'k.cu:3: identifier "c" is undefined')
+  end)
+
+  it("shows the place of an error in a long line", function()
+    assert_refused("__global__ void k(int *a) {" .. (" *a = 1;"):rep(100) .. " *a = b; }", "*a = b; }\n", " ^")
   end)
 
   it("points into the header that holds an error", function()

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_EVIDENCE_LINES = 8, LONGEST_EVIDENCE = 200, MOST_FURTHER_ERRORS = 4 };
+enum { INDENT = 2, MOST_EVIDENCE_LINES = 8, LONGEST_EVIDENCE = 200, MOST_FURTHER_ERRORS = 4 };
 
 typedef struct Diagnostic {
     char file[PATH_MAX]; /* "" if it has no position */
@@ -88,6 +88,7 @@ static const Cause causes[] = {
     {STRAY, "\ufeff", "the code has a byte-order mark (U+FEFF)", "delete it, or save the file without one"},
     {STRAY, "\u2212", "the code has a typographic minus sign (U+2212)", "type a plain - in its place"},
     {STRAY, "\u2013", "the code has a dash (U+2013)", "type a plain - in its place"},
+    {STRAY, "\x1b", "the code has a terminal's colour codes", "copy it again as plain text"},
     {STRAY, "\x1a", "the code has an end-of-file mark (Ctrl-Z)", "delete it"},
     {HOST_FUNCTION, " main(", "the source has a host main(), but only device code can be compiled",
      "keep the __global__ and __device__ functions, and do the rest from Lua"},
@@ -96,6 +97,7 @@ static const Cause causes[] = {
      "mark it __global__ if it is a kernel, or __device__ if kernels call it; else do its work from Lua"},
     {"is considered a host variable", "", "a variable outside a function is host memory, which kernels cannot use",
      "mark it __device__, __constant__ or constexpr"},
+    {"At end of source: error: expected a \"}\"", "", "the source ends before a { is closed", "add the missing }"},
     {"kernel launch", "", "a kernel cannot be launched with <<< >>> here", LAUNCH_FROM_LUA},
 };
 
@@ -143,11 +145,14 @@ static void advise(const Diagnostic *diagnostic, Error *error) {
     if (strncmp(diagnostic->message, "nvrtc: ", strlen("nvrtc: ")) == 0) HINT(error, "check the option flags = {...}");
 }
 
+/* The first two lines are the source and the caret, and lose their start alike if the caret is far to the right. */
 static void add_evidence(const Diagnostic *diagnostic, Error *error) {
-    const char *line = diagnostic->evidence;
+    const char *line = diagnostic->evidence, *caret = next_line(line);
+    size_t column = strspn(caret, " \t");
+    size_t skipped = caret[column] == '^' && column > LONGEST_EVIDENCE ? column - LONGEST_EVIDENCE / 2 : 0;
     for (int shown = 0; line < diagnostic->end && shown < MOST_EVIDENCE_LINES; shown++, line = next_line(line)) {
-        if (line[1] == ' ') line += 2;
-        HINT(error, "%.*s", (int)MIN(strcspn(line, "\n"), LONGEST_EVIDENCE), line);
+        size_t length = strcspn(line, "\n"), start = MIN(length, shown < 2 ? MAX(skipped, INDENT) : INDENT);
+        HINT(error, "%.*s", (int)MIN(length - start, LONGEST_EVIDENCE), line + start);
     }
 }
 
