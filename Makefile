@@ -38,8 +38,8 @@ WITH_MODULE = export LUA_PATH="$$PWD/lua/?.lua;$$PWD/lua/?/init.lua;$${LUA_PATH_
 WITH_SPECS = $(WITH_MODULE); export CUDALUA_BUILD="$$(cd $(BUILD) && pwd)"; \
 	export CUDALUA_CACHE_DIR="$${CUDALUA_CACHE_DIR:-$$CUDALUA_BUILD/cache}"
 
-.PHONY: all tools demo test specs repl gpu-check bench sanitize fuzz run-fuzzers lint tidy docs install clean \
-	configure setup
+.PHONY: all tools demo test specs repl gpu-check bench sanitize fuzz run-fuzzers docs install clean \
+	lint lint-format lint-lua lint-types lint-c tidy configure setup
 .DELETE_ON_ERROR:
 .SUFFIXES:
 
@@ -122,11 +122,19 @@ fuzz:
 run-fuzzers: all tools
 	$(WITH_SPECS); FUZZ_SECONDS=$(FUZZ_SECONDS) sh spec/fuzz/run.sh "$(LUA)"
 
-lint:
+lint: lint-format lint-lua lint-types lint-c
+
+lint-format:
 	clang-format --dry-run --Werror $(C_FILES)
-	luacheck --quiet .
+
+lint-lua:
+	luacheck --quiet --no-color .
+
+lint-types:
 	lua-language-server --check=lua --checklevel=Warning --configpath="$$PWD/.luarc.json" --logpath=$(BUILD)/lint/log \
 		--metapath=$(BUILD)/lint/meta
+
+lint-c:
 	$(MAKE) BUILD=$(BUILD)/lint CFLAGS="-O2 -Werror" tidy
 
 tidy: $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
