@@ -48,10 +48,16 @@ describe("cuda.map", function()
     end
   end)
 
+  it("knows the constants of math.h, and points out Lua's operators", function()
+    assert.equal(math.pi, cuda.map("x < INFINITY ? M_PI : NAN", { x = cuda.ones(1, "float64") })[1])
+    assert.error_matches(function() cuda.map("x ^ 2", { x = cuda.ones(1) }) end, "compile error: .*pow%(x, y%)")
+  end)
+
   it("refuses text that is not one C expression", function()
     for expression, pattern in pairs {
       ["x // 2"] = "cannot have // in it.*comment", ["x ~= 2"] = "!=", ["x[1]"] = "one element", ["x; x"] = "single",
       ["x) + (x"] = "parentheses", ["1,5 * x"] = "comma", [" "] = "empty", ["x\n#define x"] = "cannot have #",
+      ["x +"] = "unfinished",
     } do
       assert.error_matches(function() cuda.map(expression, { x = cuda.ones(1) }) end, "compile error: .*" .. pattern)
     end

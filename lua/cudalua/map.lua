@@ -44,8 +44,8 @@ local function check_expression(expression)
     check.raise("compile", "the parentheses in the expression of cuda.map do not match", expression)
   elseif outermost:find(",") then
     check.raise("compile", "the expression of cuda.map has a comma outside parentheses", "it gives a single value")
-  elseif not outermost:find("%S") then
-    check.raise("compile", "the expression of cuda.map is empty", 'write one such as "2 * x + y"')
+  elseif not outermost:find("[%w_.']%s*$") then
+    check.raise("compile", "the expression of cuda.map is empty or unfinished", 'write one such as "2 * x + y"')
   end
 end
 
@@ -123,6 +123,7 @@ local function plan(expression, names, values, dtype)
     inputs = inputs,
     leader = find_leader(expression, inputs),
     file = "cuda.map",
+    preamble = "#include <math.h>\n",
   }
 end
 

@@ -17,6 +17,7 @@ local NAMES = { "a", "b", "c", "d" }
 ---@field inputs cudalua.PlanInput[]
 ---@field leader? integer the input whose layout the result takes
 ---@field file? string what a compile error calls the expression
+---@field preamble? string source that the expression needs, if that is more than the arithmetic
 ---@field fallible? boolean the expression reports to `status`
 ---@field divides? boolean the second input is an integer divisor
 

@@ -111,14 +111,18 @@ static const Array *push_out(lua_State *L, const Call *call) {
     return out;
 }
 
-static _Noreturn void raise_failure(lua_State *L, Error *error, const InputNames *names) {
-    if (error->kind == ERROR_COMPILE) {
-        Phrase list = {""};
-        for (int i = 0; i < names->count; i++) phrase_add(&list, "%s%s", i ? ", " : "", names->sorted[i]);
-        HINT(error, "the expression is CUDA C, in which each input (%s) stands for one element",
-             names->count ? list.text : "there is none");
-    }
-    raise_error(L, error);
+static void explain_compile_error(Error *error, const char *expression, const InputNames *names) {
+    static const char *const habits[][2] = {
+        {"^", "in C, ^ is exclusive or: for a power, write x * x or pow(x, y)"},
+        {"%", "in C, % is for integers: for floats, write fmod(x, y)"},
+        {"math.", "C's functions have no prefix: sqrt(x), sin(x), fabs(x), fmax(x, y)"},
+    };
+    Phrase list = {""};
+    for (int i = 0; i < names->count; i++) phrase_add(&list, "%s%s", i ? ", " : "", names->sorted[i]);
+    HINT(error, "the expression is CUDA C, in which each input (%s) stands for one element",
+         names->count ? list.text : "there is none");
+    for (size_t i = 0; i < COUNT_OF(habits); i++)
+        if (strstr(expression, habits[i][0])) HINT(error, "%s", habits[i][1]);
 }
 
 static int map(lua_State *L) {
@@ -133,8 +137,9 @@ static int map(lua_State *L) {
         raise_new(L, ERROR_ARGUMENT, "cuda.map has no array to take a shape from\ngive one as an input, or as out");
     const Array *out = lua_isnil(L, OUT) ? push_result(L, &call) : push_out(L, &call);
     Error error;
-    if (!formula_run(call.plan->formula, out, call.operands, NULL, &error)) raise_failure(L, &error, &names);
-    return 1;
+    if (formula_run(call.plan->formula, out, call.operands, NULL, &error)) return 1;
+    if (error.kind == ERROR_COMPILE) explain_compile_error(&error, expression, &names);
+    raise_error(L, &error);
 }
 
 void open_map(lua_State *L) {

@@ -59,9 +59,17 @@ const Plan *make_plan(lua_State *L, const char *module, const char *field, int c
     lua_insert(L, -count - 1);
     lua_call(L, count, 1);
     FormulaInput inputs[MOST_INPUTS];
-    FormulaText text = {string_field(L, "expression"), PREAMBLE, string_field(L, "file"), dtype_field(L), inputs, 0, 0};
-    text.input_count = read_inputs(L, inputs);
-    text.fallible = boolean_option(L, lua_gettop(L), "fallible", false);
+    const char *preamble = string_field(L, "preamble");
+    Phrase includes = phrase(PREAMBLE "%s", preamble ? preamble : "");
+    FormulaText text = {
+        .expression = string_field(L, "expression"),
+        .preamble = includes.text,
+        .file = string_field(L, "file"),
+        .dtype = dtype_field(L),
+        .inputs = inputs,
+        .input_count = read_inputs(L, inputs),
+        .fallible = boolean_option(L, lua_gettop(L), "fallible", false),
+    };
     Error error;
     Plan plan = {
         .dtype = text.dtype,
