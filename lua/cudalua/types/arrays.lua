@@ -211,9 +211,10 @@ function array:copy(opts) end
 
 ---The options of a new array, and what to do with values that do not fit.
 ---@class cudalua.ConvertOptions: cudalua.ArrayOptions
----@field saturate? boolean clamp to the type's range instead of raising
+---@field saturate? boolean clamp to the type's range instead of raising; NaN becomes the integer 0
 
----Makes a copy with another element type. Conversion to an integer drops the fraction, and raises on NaN or overflow.
+---Makes a copy with another element type. Conversion to an integer drops the fraction. A value out of the new type's
+---range, or NaN for an integer type, is a `type` error that names the element.
 ---```lua
 ---print(cuda.array{1.9, 300}:astype("uint8", {saturate = true})[2])  --> 255
 ---```
@@ -227,7 +228,7 @@ function array:astype(dtype, opts) end
 ---@return cudalua.Array
 function array:to(device) end
 
----Tells whether every element equals its counterpart.
+---Tells whether every element equals its counterpart. Another shape is unequal; a number stands for every element.
 ---@param other cudalua.Operand|table
 ---@return boolean
 function array:equals(other) end

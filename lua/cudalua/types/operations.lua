@@ -65,13 +65,15 @@ array.drop_row = cuda.drop_row
 ---The result has the layout of the first array.
 ---
 ---- Integers wrap. `//` and `%` round down as in Lua, and an integer divisor of zero is an `arithmetic` error.
+---  Shifts are Lua's too, within the type's width: zeros come in at either end, also for a signed type.
 ---- Of two element types, floating beats integer and integer beats bool; within a kind, the wider wins. Signed with
 ---  unsigned gives the signed type that holds both, and so uint64 raises. float16 with bfloat16 gives float32.
 ---- A Lua number takes the array's type, and must fit it. But a Lua float with an integer array gives float32, and so
----  do `/` and `^` on integers.
+---  do `/` and `^` on integers. A Lua integer with a bool array gives int32.
+---- On bool arrays, `& | ~` are and, or, and exclusive or; unary `~` is not. To add two, convert one with `astype`.
 ---- `==` tells whether two values are the same object, and `<` and `<=` raise: use `equals` or `mask`.
 
----Compares element by element, and gives a bool array.
+---Compares element by element, and gives a bool array. Integers are compared exactly with any other type.
 ---```lua
 ---print(cuda.range(1, 10):mask(">", 7):sum())  --> 3
 ---```
@@ -86,6 +88,7 @@ function array:mask(comparison, other) end
 ---@param y cudalua.Operand
 ---@return cudalua.Array
 function cuda.where(mask, x, y) end
+array.where = cuda.where
 
 ---Options of `map`.
 ---@class cudalua.MapOptions
@@ -94,6 +97,10 @@ function cuda.where(mask, x, y) end
 
 ---Computes a CUDA C expression for every element, in one kernel with no temporary arrays. Other numbers do not compile
 ---it again.
+---
+---The expression is C, not Lua: `x / 2` truncates for an integer `x`, `^` is exclusive or, `0.5` is a double (`0.5f` is
+---quicker), and nothing checks an integer divisor. The result has the arrays' common type, or float32 where that is an
+---integer type and the expression is floating. It takes up to 16 operands.
 ---```lua
 ---print(cuda.map("k * x * x", {x = cuda.range(1, 4), k = 10})[3])  --> 90
 ---```
@@ -163,7 +170,7 @@ array.floor = cuda.floor
 function cuda.ceil(a) end
 array.ceil = cuda.ceil
 
----Rounds each element to the nearest whole number.
+---Rounds each element to the nearest whole number, and a half to the even one.
 ---@param a cudalua.Array
 ---@return cudalua.Array
 function cuda.round(a) end
@@ -197,13 +204,14 @@ array.minimum = cuda.minimum
 function cuda.maximum(a, b) end
 array.maximum = cuda.maximum
 
----Picks rows, or slices along another dimension, in the order given.
+---Picks rows, or slices along another dimension, in the order given. The shape of the indices takes the place of
+---that dimension, so `palette:take(labels)` colours an image.
 ---@param indices integer[]|cudalua.Array counted from 1
 ---@param dim? integer 1 by default
 ---@return cudalua.Array
 function array:take(indices, dim) end
 
----Joins arrays along a dimension. They must agree in the others.
+---Joins arrays along a dimension. They must agree in the others. Element types are promoted as for `+`.
 ---@param arrays cudalua.Array[]
 ---@param dim? integer 1 by default
 ---@return cudalua.Array
@@ -212,6 +220,9 @@ function cuda.concat(arrays, dim) end
 ---# Reductions
 ---With no argument, a reduction covers the whole array and gives a Lua value. With a dimension, it gives an array in
 ---which that dimension has length 1, so that `a - a:mean(2)` centres each row.
+---
+---Floats add and multiply in float64. A Lua value keeps those digits; an array is rounded to the input's type, or for
+---the `mean` and `norm` of integers to float32.
 
 ---Adds the elements. Integers add in 64 bits, and a floating sum is the same on every run.
 ---@return number
@@ -223,7 +234,7 @@ function array:sum() end
 ---@overload fun(self: cudalua.Array, dim: integer): cudalua.Array
 function array:prod() end
 
----Gives the average of the elements.
+---Gives the average of the elements. An empty array raises.
 ---@return number
 ---@overload fun(self: cudalua.Array, dim: integer): cudalua.Array
 function array:mean() end
@@ -238,12 +249,12 @@ function array:min() end
 ---@overload fun(self: cudalua.Array, dim: integer): cudalua.Array
 function array:max() end
 
----Gives the position of the least element, counted from 1 in row order.
+---Gives the position of the least element, counted from 1 in row order: the first of equals, or the first NaN.
 ---@return integer
 ---@overload fun(self: cudalua.Array, dim: integer): cudalua.Array
 function array:argmin() end
 
----Gives the position of the greatest element, counted from 1 in row order.
+---Gives the position of the greatest element, counted from 1 in row order: the first of equals, or the first NaN.
 ---@return integer
 ---@overload fun(self: cudalua.Array, dim: integer): cudalua.Array
 function array:argmax() end
