@@ -46,10 +46,21 @@ local function add_terms(out, indent, rows)
   end
 end
 
+local function cells_of(line)
+  local cells = {}
+  for cell in line:gsub("`", ""):gmatch(" ([^|]*) |") do cells[#cells + 1] = cell end
+  return cells
+end
+
+---With more than two columns, each cell has a line of its own and its column's heading.
 local function add_table(out, markdown)
-  local rows = {}
-  for term, meaning in markdown:match("%-|\n(.*)"):gmatch("| (.-) | ([^\n]*) |\n") do
-    rows[#rows + 1] = { term:gsub("`", ""), (meaning:gsub(" | ", "; ")) }
+  local heading_line, body = markdown:match("(.-)\n.-\n(.*)")
+  local headings, rows = cells_of(heading_line), {}
+  for line in body:gmatch("[^\n]+") do
+    local cells = cells_of(line)
+    for i = 2, #cells do
+      rows[#rows + 1] = { i == 2 and cells[1] or "", (#cells > 2 and headings[i]:lower() .. ": " or "") .. cells[i] }
+    end
   end
   add_terms(out, "  ", rows)
 end
@@ -163,7 +174,7 @@ end
 
 ---The names that an entry goes by, in lower case.
 local function names_of(entry)
-  local names = { entry.name:lower():gsub(":", "."), entry.member }
+  local names = { (entry.name:lower():gsub(":", ".")), entry.member }
   if entry.method then names[#names + 1] = "array." .. entry.member end
   return names
 end
@@ -183,15 +194,11 @@ local function find_by_name(subject)
     nearest and ('did you mean "%s"?'):format(nearest) or "cuda.help() lists every name")
 end
 
-local function name_of_value(value)
-  local kind = internal.kind(value)
-  if kind then return kind end
-  for name, member in pairs(cuda) do
-    if rawequal(member, value) then return "cuda." .. name end
-  end
+local function find_by_value(value)
   for _, entry in ipairs(entries) do
-    local is_method = entry.kind == "function" and entry.owner ~= "cuda"
-    if is_method and rawequal(internal.methods(entry.owner)[entry.member], value) then return entry.name end
+    if entry.kind == "object" and entry.name == internal.kind(value) then return { entry } end
+    local members = entry.owner == "cuda" and cuda or entry.owner and internal.methods(entry.owner)
+    if members and rawequal(members[entry.member], value) then return { entry } end
   end
   check.raise("type", "cuda.help has nothing on " .. check.describe(value), 'give it a name, such as cuda.help("sum")')
 end
@@ -202,7 +209,7 @@ local function help(...)
   if subject == nil or subject == cuda then
     add_overview(out)
   else
-    for i, entry in ipairs(find_by_name(type(subject) == "string" and subject or name_of_value(subject))) do
+    for i, entry in ipairs((type(subject) == "string" and find_by_name or find_by_value)(subject)) do
       if i > 1 then out[#out + 1] = "" end
       WRITERS[entry.kind](out, entry)
     end

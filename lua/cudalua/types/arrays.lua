@@ -135,8 +135,9 @@ function cuda.wrap(pointer, shape, opts) end
 ---| `tostring(a)` | the type, layout and values; `...` skips the middle of a large array, `?` was never written |
 ---| `local a <close> = ...` | frees the array at the end of the block |
 ---
----An index out of range is an `index` error, and nothing is clamped. Only in a range does -1 mean the last. A view
----shares its array's memory and keeps it alive. Memory that nothing refers to is reclaimed by itself.
+---An index out of range is an `index` error, and nothing is clamped. Only in a range does -1 mean the last, and
+---`{p, p - 1}` is empty. A view shares its array's memory and keeps it alive. Memory that nothing refers to is
+---reclaimed by itself.
 
 ---Elements of one type on one device, in 1 to 8 dimensions.
 ---@class cudalua.Array
@@ -177,6 +178,7 @@ function array:fill(value) end
 ---Exchanges two rows. Lua's `a[i], a[j] = a[j], a[i]` would lose one, as rows are views, and so it raises.
 ---@param i integer
 ---@param j integer
+---@return cudalua.Array self
 function array:swap(i, j) end
 
 ---Gives the elements as a nested table.

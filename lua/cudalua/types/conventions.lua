@@ -50,6 +50,7 @@
 ---|---|---|
 ---| dimensions of an array, and so the nesting of a table of its elements | 8 |
 ---| elements of an array | what memory holds: sizes are 64-bit |
+---| entries of a nested table, and values of a floating `cuda.range` | 2^28 |
 ---| source of a module | 16 MiB |
 ---| pixels of an image file | 2^30 |
 ---| a side of a JPEG | 65500 pixels |

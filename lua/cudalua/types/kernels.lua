@@ -10,9 +10,9 @@ local cuda = {}
 
 ---How to compile.
 ---@class cudalua.CompileOptions
----@field defines? table<string, string|cudalua.Scalar> macros by name
----@field include? string[] folders to search for headers
----@field flags? string[] further options for NVRTC
+---@field defines? table<string, string|cudalua.Scalar> macros by name: each a number, a boolean or a line of C
+---@field include? string|string[] folders to search for headers
+---@field flags? string|string[] further options for NVRTC
 
 ---How to compile, and which kernel to take.
 ---@class cudalua.KernelOptions: cudalua.CompileOptions
@@ -53,12 +53,13 @@ function cuda.compile_file(path, opts) end
 ---@field log string The compiler's warnings.
 local module = {}
 
----Gives a kernel by its C++ name, such as `"scale"`, `"ns::scale"` or `"scale<float>"`.
+---Gives a kernel by its C++ name, such as `"scale"`, `"ns::scale"` or `"scale<float>"`. An overloaded one also needs
+---its types: `"scale(float *, int)"`.
 ---@param name string
 ---@return cudalua.Kernel
 function module:kernel(name) end
 
----Gives a `__device__` or `__constant__` variable as an array. A scalar has one element.
+---Gives a `__device__` or `__constant__` variable as an array. A scalar has one element. It must not be `const`.
 ---@param name string
 ---@return cudalua.Array
 function module:global(name) end
@@ -79,8 +80,9 @@ function kernel:attributes() end
 ---What a kernel needs.
 ---@class cudalua.Attributes
 ---@field registers integer for each thread
----@field shared integer bytes of static shared memory
----@field max_block integer the most threads in a block
+---@field static_shared integer bytes of shared memory that it declares
+---@field local_bytes integer bytes of local memory for each thread
+---@field largest_block integer the most threads in a block
 ---@field best_block integer the block size that keeps the device fullest
 
 ---# Launching
@@ -105,7 +107,7 @@ function kernel:attributes() end
 ---the line, the thread, the parameter and the index. The arrays that the kernel could write may then be partly written;
 ---no others change.
 
----How to launch a kernel. A size is a number, or `{x, y, z}`.
+---How to launch a kernel. A size is a number, `{x, y, z}` or `{x =, y =, z =}`.
 ---@class cudalua.Geometry
 ---@field grid? cudalua.Shape blocks in the grid
 ---@field block? cudalua.Shape threads in a block; optional with `threads`
@@ -117,8 +119,10 @@ function kernel:attributes() end
 
 ---A kernel with its geometry. Call it with the kernel's arguments, as often as you like.
 ---@class cudalua.Launcher
+---@field grid integer[] Its blocks, as `{x, y, z}`.
+---@field block integer[] The threads of each block, as `{x, y, z}`.
 ---@overload fun(...: any)
 local launcher = {}
 
 ---@class cudalua
----@field null lightuserdata The null pointer, as a kernel's argument.
+---@field null userdata The null pointer, as a kernel's argument.

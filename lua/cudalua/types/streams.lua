@@ -32,10 +32,12 @@ function cuda.bench(f) end
 ---@field min number the shortest
 ---@field max number the longest
 ---@field runs integer how many calls were timed
+---@field checked boolean whether they launched kernels with the checks on
 
 ---A queue of work on one device.
 ---@class cudalua.Stream
 ---@field handle lightuserdata Its `cudaStream_t`.
+---@field device cudalua.Device The device that it queues work for.
 local stream = {}
 
 ---Calls a function, and queues on this stream all that it launches or copies.

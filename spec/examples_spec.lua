@@ -1,0 +1,92 @@
+-- Runs the examples and the Lua blocks of the manual, and compares what they print with their `-->` comments.
+local cuda = require "cudalua"
+local image = require "cudalua.image"
+local scratch = require "spec.support.scratch"
+
+local folder
+before_each(function() folder = scratch.folder() end)
+after_each(function() folder:remove() end)
+
+local function squeeze(line)
+  return (line:gsub("%s+", " "):match("^ ?(.-) ?$"))
+end
+
+local function assert_prints_its_comments(source, output)
+  local next_line = output:gmatch("[^\n]+")
+  for expected in source:gmatch("%-%-> ([^\n]*)") do
+    repeat
+      local line = assert(next_line(), ('"%s" is missing from:\n%s'):format(expected, output))
+    until squeeze(line) == squeeze(expected)
+  end
+end
+
+local function start(script, arguments)
+  return folder:shell(("%s %s %s"):format(scratch.lua, scratch.quote(script), arguments or ""))
+end
+
+local function run(script, arguments)
+  local output, passed = start(script, arguments)
+  assert.is_true(passed, output)
+  assert_prints_its_comments(scratch.read(script), output)
+  return output
+end
+
+local function example(name)
+  return scratch.root .. "/examples/" .. name
+end
+
+local function it_with_png(name, body)
+  if image.encode_png then it(name, body) else pending(name .. ", which needs libpng") end
+end
+
+describe("examples", function()
+  local EXPECTED = {
+    ["demo.lua"] = "saved build/negative.png.*10  11  12.*3 x 3 float64",
+    ["mistakes.lua"] = "launch error.*16384.*launch error[^=]*swapped.*shape error.*type error.*bounds error.*bounds error",
+    ["blur.lua"] = "::%-%-==%+%+",
+    ["tune_matmul.lua"] = "the fastest tile is %d+",
+  }
+  for name in scratch.shell("ls examples"):gmatch("[^\n]+%.lua") do
+    (name == "demo.lua" and it_with_png or it)(name .. " runs with no arguments", function()
+      folder:shell("mkdir build")
+      local output = run(example(name))
+      assert(EXPECTED[name] or scratch.read(example(name)):find("-->", 1, true), "nothing checks its output")
+      assert.matches(EXPECTED[name] or "", output)
+    end)
+  end
+
+  it("negate.lua and demo.lua negate the photo that they are given", function()
+    folder:write("a photo.pgm", "P2 2 1 255 0 55")
+    for _, name in ipairs { "negate", "demo" } do
+      run(example(name .. ".lua"), "'a photo.pgm' " .. name .. ".pgm")
+      assert.same({ { 255, 200 } }, cuda.load(folder:path(name .. ".pgm")):totable())
+    end
+  end)
+
+  it("blur.lua spreads a dot into a Gaussian, and goes on past a bad file", function()
+    local dot = cuda.zeros({ 9, 11, 3 }, "uint16")
+    dot[{ 5, 6, 2 }] = 60000
+    cuda.save(folder:path("dot.ppm"), dot)
+    folder:write("bad.ppm", "")
+    local output, passed = start(example("blur.lua"), "--sigma=1 *.ppm")
+    assert.is_false(passed)
+    assert.matches('cannot load "bad.ppm"', output, 1, true)
+    local blurred = cuda.load(folder:path("dot-blurred.ppm"))
+    local peak = 60000 / (2 * math.pi)
+    assert.near(peak, blurred[{ 5, 6, 2 }], 10)
+    assert.near(peak * math.exp(-2.5), blurred[{ 4, 8, 2 }], 10)
+    assert.equal(0, blurred[{ 5, 6, 1 }])
+  end)
+end)
+
+describe("the Lua blocks of", function()
+  for page in scratch.shell("ls README.md docs/tutorial.md docs/reference.md 2>/dev/null"):gmatch("[^\n]+") do
+    it_with_png(page .. " print what they say", function()
+      local blocks = { 'cuda = require "cudalua"\n' }
+      for block in scratch.read(page):gmatch("```lua\n(.-)```") do blocks[#blocks + 1] = block end
+      assert.is_true(#blocks > 1)
+      cuda.save(folder:path("photo.png"), cuda.zeros({ 4, 4, 3 }, "uint8"))
+      run(folder:write("page.lua", table.concat(blocks)))
+    end)
+  end
+end)

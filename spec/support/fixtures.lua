@@ -1,0 +1,61 @@
+-- Builds files byte by byte, with none of the code or libraries that read them.
+local fixtures = {}
+
+local function crc32(bytes)
+  local crc = 0xffffffff
+  for i = 1, #bytes do
+    crc = crc ~ bytes:byte(i)
+    for _ = 1, 8 do crc = crc >> 1 ~ 0xedb88320 & -(crc & 1) end
+  end
+  return crc ~ 0xffffffff
+end
+
+---A zlib stream of one stored block.
+local function zlib(bytes)
+  local low, high = 1, 0
+  for i = 1, #bytes do
+    low = (low + bytes:byte(i)) % 65521
+    high = (high + low) % 65521
+  end
+  return string.pack("<BBBI2I2", 0x78, 1, 1, #bytes, #bytes ~ 0xffff) .. bytes .. string.pack(">I2I2", high, low)
+end
+
+function fixtures.chunk(name, data)
+  return string.pack(">I4", #data) .. name .. data .. string.pack(">I4", crc32(name .. data))
+end
+
+---`rows` are the scanlines, of all passes if it is interlaced. `before` and `after` are chunks around the pixels.
+function fixtures.png(png)
+  local header = string.pack(">I4I4BBBBB", png.width, png.height or #png.rows, png.depth or 8, png.color or 0, 0, 0,
+    png.interlaced and 1 or 0)
+  return "\137PNG\r\n\26\n" .. fixtures.chunk("IHDR", header) .. (png.before or "")
+    .. fixtures.chunk("IDAT", zlib("\0" .. table.concat(png.rows, "\0"))) .. (png.after or "")
+    .. fixtures.chunk("IEND", "")
+end
+
+---@param order? "<"|">"
+function fixtures.exif(orientation, order)
+  order = order or "<"
+  local width = string.pack(order .. "I2I2I4I4", 0x0100, 4, 1, 640)
+  return (order == "<" and "II*\0" or "MM\0*") .. string.pack(order .. "I4I2", 8, 2) .. width
+    .. string.pack(order .. "I2I2I4I2I2I4", 0x0112, 3, 1, orientation, 0, 0)
+end
+
+function fixtures.with_app1(jpeg, content)
+  return jpeg:sub(1, 2) .. "\255\225" .. string.pack(">I2", #content + 2) .. content .. jpeg:sub(3)
+end
+
+function fixtures.raw_npy(header, data, version)
+  version = version or 1
+  return "\147NUMPY" .. string.pack(version == 1 and "<BBs2" or "<BBs4", version, 0, header .. "\n") .. data
+end
+
+---@param shape string as Python writes it
+---@param opts? {fortran: boolean?, version: integer?}
+function fixtures.npy(descr, shape, data, opts)
+  opts = opts or {}
+  local header = "{'descr': '%s', 'fortran_order': %s, 'shape': %s, }"
+  return fixtures.raw_npy(header:format(descr, opts.fortran and "True" or "False", shape), data, opts.version)
+end
+
+return fixtures
