@@ -223,7 +223,9 @@ template <int N> __global__ void add() { counter += N * weights[1][2]; }]]
   end)
 
   it("refuse to move while they may hold addresses", function()
-    local module = cuda.compile "__device__ int cell, *where = &cell;\ntemplate <int N> __global__ void k() { *where = N; }"
+    local module = cuda.compile [[
+__device__ int cell, *where = &cell;
+template <int N> __global__ void k() { *where = N; }]]
     local first, second = module:kernel "k<1>", module:kernel "k<2>"
     first(one)()
     raises("unsupported", function() module:kernel "k<3>" end, "where", "before the first")

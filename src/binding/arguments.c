@@ -77,6 +77,18 @@ static _Noreturn void refuse_scalar(const Converter *converter, int index, const
     refuse_value(converter, index, step, advice);
 }
 
+/* The rule for an int that fits, which is most scalars, takes a third of the time by itself. */
+static void convert_scalar(const Converter *converter, int index, const Step *step, char *element) {
+    lua_State *L = converter->L;
+    if (step->type->dtype == DTYPE_INT32 && lua_isinteger(L, index)) {
+        lua_Integer value = lua_tointeger(L, index);
+        int32_t narrow = (int32_t)value;
+        memcpy(element, &narrow, sizeof narrow);
+        if (narrow == value) return;
+    }
+    if (!to_element(L, index, step->type->dtype, element)) refuse_scalar(converter, index, step);
+}
+
 /* ---- Pointers ---- */
 
 static bool points_to(const CType *target, Dtype dtype) {
@@ -315,10 +327,7 @@ static void convert_entries(Converter *converter, int index, const Step *step, P
 /* Only pointers are ever in a list. */
 static void convert(Converter *converter, int index, const Step *step, Place place) {
     switch (step->type->kind) {
-    case CTYPE_SCALAR:
-        if (!to_element(converter->L, index, step->type->dtype, converter->arguments->params + place.at))
-            refuse_scalar(converter, index, step);
-        break;
+    case CTYPE_SCALAR: convert_scalar(converter, index, step, converter->arguments->params + place.at); break;
     case CTYPE_POINTER: convert_pointer(converter, index, step, place); break;
     case CTYPE_STRUCT: convert_struct(converter, index, step, place); break;
     case CTYPE_ARRAY: convert_entries(converter, index, step, place); break;

@@ -13,7 +13,9 @@ static const char *const keys[KEY_COUNT] = {"grid", "block", "threads", "shared"
 
 typedef struct LauncherObject {
     Launcher launcher;
-    Kernel *const *held; /* within the kernel's object, and NULL there once that is finalised */
+    /* Within the kernel's object and the stream's, whose finalisers clear them. */
+    Kernel *const *held;
+    Stream *const *held_stream;
 } LauncherObject;
 
 #define USAGE "%s{threads = n}(arguments), or %s{grid = blocks, block = threads}(arguments)"
@@ -84,6 +86,7 @@ static void read_value(lua_State *L, Key key, Launcher *launcher, int object) {
     case KEY_TIMEOUT: launcher->timeout = read_timeout(L, value); break;
     case KEY_STREAM:
         launcher->stream = check_stream(L, value);
+        ((LauncherObject *)launcher)->held_stream = lua_touserdata(L, value);
         lua_setiuservalue(L, object, LAUNCHER_STREAM);
         return;
     default:
@@ -148,6 +151,8 @@ void push_launcher(lua_State *L, Kernel *const *held) {
     check_complete(L, &launcher->request, name);
     Error error;
     Device *device = launcher_default_device(launcher, &error);
+    /* The arrays may yet turn out to be on the cpu, which still works. */
+    if (device && device->lost && !launcher->stream) device = registry_cpu();
     if (!device || !launcher_fit(launcher, device, &error)) raise_error(L, &error);
 }
 
@@ -159,11 +164,8 @@ static Launcher *check_launcher(lua_State *L) {
     LauncherObject *object = object_check(L, 1, &launcher_class);
     Launcher *launcher = &object->launcher;
     if (!*object->held) raise_new(L, ERROR_FREED, "the launcher's kernel has been collected");
-    if (launcher->stream) {
-        lua_getiuservalue(L, 1, LAUNCHER_STREAM);
-        check_stream(L, lua_gettop(L));
-        lua_pop(L, 1);
-    }
+    if (launcher->stream && !*object->held_stream)
+        raise_new(L, ERROR_FREED, "the launcher's stream has been collected");
     return launcher;
 }
 
