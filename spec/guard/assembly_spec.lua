@@ -3,9 +3,8 @@ local guarded = require "spec.support.guarded"
 local scratch = require "spec.support.scratch"
 
 -- The kernels that are refused.
-local function assemble(path, instance)
-  local command = guarded.tool .. " assemble " .. scratch.quote(path)
-  local output, succeeded = scratch.shell(instance and command .. " " .. scratch.quote(instance) or command)
+local function assemble(path)
+  local output, succeeded = scratch.shell(guarded.tool .. " assemble " .. scratch.quote(path))
   assert.is_true(succeeded, output)
   assert.matches(" checked\n", output)
   local refused = {}
@@ -14,18 +13,28 @@ local function assemble(path, instance)
   return refused
 end
 
+-- One source, since most of a compile's time is the same whatever its size.
+local function all_cases()
+  local includes, bodies = {}, {}
+  for _, group in ipairs { "mistakes", "correct" } do
+    for _, case in ipairs(cases.list(group)) do
+      for line in case.source:gmatch "#include[^\n]*" do includes[#includes + 1] = line end
+      local body = case.source:gsub("#include[^\n]*", "")
+      if case.name then body = body .. ("\n__device__ void use() { (void)&%s; }"):format(case.name) end
+      bodies[#bodies + 1] = ("namespace %s {\n%s\n}"):format(case.title, body)
+    end
+  end
+  return table.concat(includes, "\n") .. "\n" .. table.concat(bodies, "\n")
+end
+
 -- On a GPU, the other specs have run all of this.
 describe("guarded code assembles for sm_90 #cpu", function()
-  for _, group in ipairs { "mistakes", "correct" } do
-    it("for the cases that are " .. group, function()
-      local folder <close> = scratch.folder()
-      for _, case in ipairs(cases.list(group)) do
-        assert.same({}, assemble(folder:write("case.cu", case.source), case.name and case.name:find "<" and case.name))
-      end
-    end)
-  end
+  it("for every case", function()
+    local folder <close> = scratch.folder()
+    assert.same({}, assemble(folder:write("cases.cu", all_cases())))
+  end)
 
-  for _, name in ipairs { "spans", "origins", "control", "libraries", "proofs" } do
+  for _, name in ipairs { "origins", "control" } do
     it("for " .. name .. ".cu", function() assert.same({}, assemble("spec/guard/" .. name .. ".cu")) end)
   end
 

@@ -64,12 +64,13 @@ __global__ void tiled_matmul(const float *a, const float *b, float *c, int n) {
 }
 
 // Each of the rest reads `values` by another kind of arithmetic on two scalars.
-#define PROBE(name, ...)                                             \
-    __global__ void name(const int *values, int *out, int a, int b) { \
-        int i = blockIdx.x * blockDim.x + threadIdx.x, sum = 0;      \
-        __VA_ARGS__;                                                 \
-        *out = sum;                                                  \
+#define PROBE(name, ...)                                                         \
+    __global__ void name(const int *values, int *out, int a, int b) {            \
+        [[maybe_unused]] int i = blockIdx.x * blockDim.x + threadIdx.x, sum = 0; \
+        __VA_ARGS__;                                                             \
+        *out = sum;                                                              \
     }
+#define ROLLED _Pragma("unroll 1")
 
 PROBE(shifted, if (i < a) sum = values[i + b])
 PROBE(scaled, sum = values[i * a + b])
@@ -85,9 +86,9 @@ PROBE(counted, for (int k = a; k < b; k++) sum += values[k])
 PROBE(counted_down, for (int k = a; k >= b; k -= 3) sum += values[k + threadIdx.x])
 PROBE(strided, for (int k = i + a; k <= b; k += gridDim.x * blockDim.x) sum += values[k])
 PROBE(nested, for (int y = 0; y < a; y++) for (int x = 0; x < b; x++) sum += values[y * b + x])
-PROBE(triangular, _Pragma("unroll 1") for (int y = 0; y < a; y++) _Pragma("unroll 1") for (int x = 0; x <= y; x++) sum += values[x + b])
+PROBE(triangular, ROLLED for (int y = 0; y < a; y++) ROLLED for (int x = 0; x <= y; x++) sum += values[x + b])
 PROBE(doubling, for (int k = 1; k < a; k *= 2) sum += values[k + b])
-PROBE(after_loop, int k = a; _Pragma("unroll 1") do sum += values[0], k += 2; while (k < b); sum += values[k])
+PROBE(after_loop, int k = a; ROLLED do sum += values[0], k += 2; while (k < b); sum += values[k])
 PROBE(searching, for (int k = a; k < b; k++) if ((sum += values[k]) < 0) break)
 PROBE(both_signs, if (i - a >= 0 && i - b >= 0) sum = values[i - a] + values[i - b])
 PROBE(by_lanes, for (int k = threadIdx.x; k < 5 * a; k += 16) sum += values[k + b])

@@ -73,7 +73,7 @@ __global__ void widened(const int *values, int *out) {
 }
 
 __global__ void marked_load(const int *values, int *out) {
-    int a, b, c, unused;
+    [[maybe_unused]] int a, b, c, unused;
     asm volatile(".pragma \"used_bytes_mask 4095\";\n\tld.v4.u32 {%0, %1, %2, %3}, [%4];"
                  : "=r"(a), "=r"(b), "=r"(c), "=r"(unused)
                  : "l"(values));

@@ -1,8 +1,8 @@
 /* Shows what the guard makes of a CUDA file for sm_90, without a GPU.
  *
- *   guard assemble FILE [INSTANCE...]   assembles every variant, and lists each kernel as checked or refused
- *   guard prove FILE                    answers "proved" or "unproved" to each line of the standard input:
- *                                       KERNEL GRID BLOCK SHARED ARGUMENT...
+ *   guard assemble FILE   assembles every variant, and lists each kernel as checked or refused
+ *   guard prove FILE      answers "proved" or "unproved" to each line of the standard input:
+ *                         KERNEL GRID BLOCK SHARED ARGUMENT...
  *
  * A grid or block is X,Y. An argument is an integer or, for a pointer, WIDTH[,ROWS,PITCH] in bytes. */
 #include "device/guarded/guarded.h"
@@ -30,11 +30,10 @@ static bool read_file(const char *path, Text *text, Error *error) {
     return !text->exhausted || FAIL_NO_MEMORY(error);
 }
 
-static bool plan(Subject *subject, const char *path, Strings instances, Error *error) {
+static bool plan(Subject *subject, const char *path, Error *error) {
     Text text = {0};
     if (read_file(path, &text, error)) {
-        Source source = {
-            .text = text.bytes, .length = text.length, .file = "kernel.cu", .first_line = 1, .instances = instances};
+        Source source = {.text = text.bytes, .length = text.length, .file = "kernel.cu", .first_line = 1};
         subject->unit = unit_new(&source, error);
     }
     text_free(&text);
@@ -113,10 +112,9 @@ static bool prove(const Subject *subject, Error *error) {
 }
 
 int main(int count, char **arguments) {
-    Error error = {.text = "usage: guard assemble|prove FILE [INSTANCE...]"};
+    Error error = {.text = "usage: guard assemble|prove  FILE"};
     Subject subject = {0};
-    bool done = count >= 3 &&
-                plan(&subject, arguments[2], (Strings){(const char *const *)arguments + 3, count - 3}, &error) &&
+    bool done = count == 3 && plan(&subject, arguments[2], &error) &&
                 (strcmp(arguments[1], "prove") == 0 ? prove : assemble)(&subject, &error);
     if (!done) printf("%s\n%s\n", error.text, error.hint);
     arena_free(&subject.arena);

@@ -219,6 +219,11 @@ static void sort_and_merge(Text *list) {
     list->length = (last + 1) * sizeof *entries;
 }
 
+/* An executor on the host lists its whole malloc heap as a symbol, which would hide the allocations inside it. */
+static bool is_open_to_pointers(const Block *block) {
+    return block->size > 0 && block->kind != BLOCK_MAPPED && !(block->kind == BLOCK_SYMBOL && block->device->is_host);
+}
+
 /* False if they are the ones that were listed last time. */
 static bool list_blocks(Device *device, Watch *watch) {
     pthread_mutex_lock(&device->lock);
@@ -226,7 +231,7 @@ static bool list_blocks(Device *device, Watch *watch) {
     watch->generation = device->generation;
     for (const Block *block = device->blocks; block && changed; block = block->next) {
         GuardEntry entry = {.start = (uintptr_t)block->address, .extent = block->size};
-        if (block->kind != BLOCK_MAPPED && block->size > 0) text_add_bytes(&watch->blocks.next, &entry, sizeof entry);
+        if (is_open_to_pointers(block)) text_add_bytes(&watch->blocks.next, &entry, sizeof entry);
     }
     pthread_mutex_unlock(&device->lock);
     return changed;
