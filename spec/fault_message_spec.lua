@@ -13,6 +13,8 @@ __global__ void back(int *a, unsigned i) { a[i - 1] = 1; }
 __global__ void product(char *a, int row, int width) { int i = row * width; a[i] = 1; }
 __global__ void plane(float *a, int stride) { a[Y * stride + X] = 1; }
 __global__ void inside(float *a, int pitch, int width, int height) { if (X < width && Y < height) a[Y * pitch + X] = 1; }
+__global__ void pixels(char *a, int width) { a[(Y * width + X) * 3] = 1; }
+__global__ void skewed(int *a) { *(int *)((char *)a + 5) = 1; }
 __global__ void fours(float4 *a, int i) { a[i] = make_float4(1, 2, 3, 4); }
 __global__ void cast(float *a, int i) { *(double *)(a + i) = 1; }
 __global__ void dynamic(int *a) {
@@ -97,6 +99,8 @@ describe("a bounds error", function()
       "4 x 8 threads were launched over 4 x 6")
     raises("bounds", launching("plane", { grid = 1, block = { 8, 2 } }, cuda.pitched { 2, 5 }, 128), "a[0][5]",
       "x < width")
+    raises("bounds", launching("pixels", { grid = 1, block = { 8, 8 } }, cuda.zeros({ 6, 8, 3 }, "uint8"), 8),
+      "8 x 8 threads were launched over 8 x 6")
   end)
 
   it("recognises a pitch used as elements, and one ignored", function()
@@ -129,6 +133,7 @@ describe("other faults", function()
   it("tell a misaligned index from a misaligned view", function()
     raises("alignment", launching("cast", one, cuda.zeros(4), 1), "writes 8 bytes at a[1]", "multiple of 8", "cast")
     raises("alignment", launching("cast", one, cuda.zeros(9)[{ { 2, 9 } }], 0), "a is a view", ":copy()")
+    raises("alignment", launching("skewed", one, ints(4)), "writes 4 bytes from byte 5 of a")
     raises("alignment", launching("fours", one, cuda.zeros(9)[{ { 2, 9 } }], 0), "float4 *a", "multiple of 16")
     launching("fours", one, cuda.zeros(8)[{ { 5, 8 } }], 0)()
   end)

@@ -27,6 +27,11 @@ __global__ void scale(const float *in, float *out, size_t n) { if (threadIdx.x <
     assert.equal("", kernel.module.log)
   end)
 
+  it("prints declarators as C does", function()
+    local kernel = cuda.kernel "__global__ void k(int (*rows)[4], float *const *lists, bool) {}"
+    assert.equal("__global__ void k(int (*rows)[4], float *const *lists, bool)", tostring(kernel))
+  end)
+
   it("gives its attributes", function()
     local attributes = cuda.kernel [[
 __global__ void __launch_bounds__(128) k(int *a) {
@@ -39,6 +44,12 @@ __global__ void __launch_bounds__(128) k(int *a) {
     assert.equal(128, attributes.largest_block)
     assert.is_true(attributes.best_block >= 32 and attributes.best_block <= 128)
     assert.equal(cuda.device().kind == "gpu", attributes.registers > 0)
+  end)
+
+  it("is a compile error if it calls what is never defined", function()
+    raises("compile", function()
+      cuda.kernel "__device__ int f();\n__global__ void k(int *a) { *a = f(); }"(one)(cuda.zeros(1, "int32"))
+    end)
   end)
 
   it("says why source has no kernel", function()
@@ -163,6 +174,8 @@ template <class T, int N> __global__ void put(T *out) { *out = N; }]]
     assert.equal(5, result(module:kernel "set(float *, int)", "float32", 1))
     raises("argument", function() module:kernel "set" end, "2 kernels", '"set(int *)"')
     raises("argument", function() module:kernel "put" end, "template", "put<...>")
+    raises("argument", function() module:kernel "fill" end, 'did you mean "image::fill"')
+    raises("argument", function() return module.plain end, 'module:kernel("plain")')
     raises("type", function() module(one) end, "module:kernel")
   end)
 
@@ -174,7 +187,7 @@ template <class T, int N> __global__ void put(T *out) { *out = N; }]]
     assert.equal(module:kernel "put<unsigned, 7>", module:kernel "put<unsigned int,7>")
     assert.equal(6, #module.names)
     assert.equal(6, select(2, module.ptx:gsub("%.entry", "")))
-    raises("compile", function() module:kernel "put<nothing, 1>" end, "nothing")
+    raises("compile", function() module:kernel "put<nothing, 1>" end, '"put<nothing, 1>" names no kernel')
     raises("argument", function() module:kernel "put<int, 1>); int x = (f<1>" end, "no kernel named")
     local out = cuda.zeros(1, "int32")
     early(out)

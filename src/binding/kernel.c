@@ -184,12 +184,30 @@ static int module_call(lua_State *L) {
     return raise_new(L, ERROR_TYPE, "a module cannot be launched\ntake a kernel from it with module:kernel(name)");
 }
 
+static bool is_listed(const luaL_Reg *members, const char *name) {
+    while (members->name && strcmp(members->name, name) != 0) members++;
+    return members->name != NULL;
+}
+
+static int module_index(lua_State *L) {
+    const Module *module = check_handle(L, 1, &module_class)->module;
+    const char *key = lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : "";
+    bool is_member = is_listed(module_class.methods, key) || is_listed(module_class.fields, key);
+    for (const Kernel *kernel = module->kernels; kernel && !is_member; kernel = kernel->next)
+        if (strcmp(kernel->signature->name, key) == 0)
+            raise_new(L, ERROR_ARGUMENT, "a module's kernels are not its fields\nwrite module:kernel(\"%s\")", key);
+    return class_index(L, &module_class);
+}
+
 static const Class module_class = {
     .name = "module",
     .size = sizeof(Handle),
     .user_values = MODULE_USER_VALUES,
-    .metamethods =
-        (const luaL_Reg[]){{"__gc", module_gc}, {"__tostring", module_tostring}, {"__call", module_call}, {0}},
+    .metamethods = (const luaL_Reg[]){{"__gc", module_gc},
+                                      {"__tostring", module_tostring},
+                                      {"__call", module_call},
+                                      {"__index", module_index},
+                                      {0}},
     .methods = (const luaL_Reg[]){{"kernel", module_kernel}, {"global", module_variable}, {0}},
     .fields = (const luaL_Reg[]){{"names", module_names}, {"ptx", module_optimised_ptx}, {"log", module_log}, {0}},
 };

@@ -78,9 +78,12 @@ static Phrase element_phrase(const Subject *subject) {
 /* "reads a[3]", or "reads 16 bytes at a[3]" if that is not just one element. */
 static Phrase access_phrase(const Subject *subject) {
     const Region *region = &subject->fault->region;
-    bool wide = region->access_size > subject->unit || region->offset % subject->unit != 0;
-    Phrase size = wide && region->access_size ? phrase("%s at ", phrase_bytes(region->access_size).text) : (Phrase){""};
-    return phrase("%s %s%s", present_verbs[subject->fault->actor.access], size.text, element_phrase(subject).text);
+    const char *verb = present_verbs[subject->fault->actor.access];
+    Phrase size = phrase_bytes(region->access_size);
+    if (region->access_size >= subject->unit && region->offset % subject->unit != 0)
+        return phrase("%s %s from byte %" PRId64 " of %s", verb, size.text, region->offset, region_name(subject));
+    if (region->access_size <= subject->unit) return phrase("%s %s", verb, element_phrase(subject).text);
+    return phrase("%s %s at %s", verb, size.text, element_phrase(subject).text);
 }
 
 /* "100 elements", "8 rows of 101 elements" */
@@ -255,9 +258,23 @@ static void describe_barrier(const Subject *subject, Error *error) {
     HINT(error, "every thread that has not returned must reach the same barrier: move it out of the `if` or the loop");
 }
 
+/* A call to a function of CUDA's own is not mangled, so one that is has been declared by the user. */
+static void describe_unsupported(const Subject *subject, Error *error) {
+    const char *name = kernel_name(subject), *detail = subject->fault->detail;
+    const Device *device = subject->record->device;
+    if (strncmp(detail, "call _Z", strlen("call _Z")) == 0) {
+        FAIL(error, ERROR_COMPILE, "%s calls a function that is declared, but never defined", name);
+        add_actor(subject, "put its body in the source, or in a header", error);
+        return;
+    }
+    FAIL(error, ERROR_UNSUPPORTED, "%s uses %s, which %s cannot %s", name, detail, device->id,
+         device->is_host ? "run" : "check");
+    add_actor(subject, device->is_host ? "try it on a GPU, with checked = false" : "checked = false runs it as it is",
+              error);
+}
+
 static void describe_plain(const Subject *subject, Error *error) {
     const char *name = kernel_name(subject), *detail = subject->fault->detail, *advice = "";
-    const Device *device = subject->record->device;
     switch (subject->fault->kind) {
     case FAULT_STACK:
         FAIL(error, ERROR_BOUNDS, "%s overflows its stack", name);
@@ -270,14 +287,9 @@ static void describe_plain(const Subject *subject, Error *error) {
         FAIL(error, ERROR_TIMEOUT, "%s was stopped at its timeout of %g s", name, subject->record->timeout);
         advice = "does a loop never end? If it only needs longer, raise the timeout";
         break;
-    case FAULT_STOPPED:
+    default:
         FAIL(error, ERROR_TIMEOUT, "%s was interrupted", name);
         advice = "the arrays that it writes may be partly written";
-        break;
-    default:
-        FAIL(error, ERROR_UNSUPPORTED, "%s uses %s, which %s cannot %s", name, detail, device->id,
-             device->is_host ? "run" : "check");
-        advice = device->is_host ? "try it on a GPU, with checked = false" : "checked = false runs it as it is";
     }
     add_actor(subject, advice, error);
 }
@@ -290,6 +302,7 @@ void describe_fault(const Ticket *ticket, const Fault *fault, Error *error) {
     case FAULT_RACE: describe_race(&subject, error); break;
     case FAULT_UNINITIALIZED: describe_uninitialized(&subject, error); break;
     case FAULT_BARRIER: describe_barrier(&subject, error); break;
+    case FAULT_UNSUPPORTED: describe_unsupported(&subject, error); break;
     default: describe_plain(&subject, error);
     }
 }

@@ -80,16 +80,23 @@ static bool guess_unguarded_plane(const Subject *subject, Phrase *cause) {
     if (!subject->layout || subject->layout->shape.rank < 2 || at.height == 1 || subject->count == 0) return false;
     int64_t pitch = layout_pitch(subject->layout), offset = subject->fault->region.offset;
     int64_t width = subject_is_pitched(subject) ? (int64_t)subject->rows.width : pitch;
-    if (width < subject->unit || at.y > offset / pitch || offset - at.y * pitch != at.x * subject->unit) return false;
+    if (pitch <= 0) return false;
+    bool has_channels =
+        subject->layout->shape.rank == 3 && subject->layout->order == ORDER_ROW && subject->layout->strides[1] > 0;
+    int64_t along = offset - MIN(at.y, offset / pitch) * pitch, step = subject->unit;
+    if (has_channels && along / subject->layout->strides[1] == at.x) step = subject->layout->strides[1];
+    if (width < step || at.y > offset / pitch || along / step != at.x) return false;
+    int64_t lines = layout_bytes(subject->layout) / width;
     *cause = phrase("%" PRId64 " x %" PRId64 " threads were launched over %" PRId64 " x %" PRId64
                     " (x by y): is an `if (x < width && y < height)` missing, or are the two swapped?",
-                    at.width, at.height, width / subject->unit, subject->count / (width / subject->unit));
+                    at.width, at.height, width / step, lines);
     return true;
 }
 
 static bool guess_pitch_as_elements(const Subject *subject, Phrase *cause) {
     if (!subject->layout || subject->layout->shape.rank < 2 || subject->unit == 1 || subject->count == 0) return false;
-    int64_t pitch = layout_pitch(subject->layout), line = subject->fault->region.offset / pitch, value;
+    int64_t pitch = layout_pitch(subject->layout), value;
+    int64_t line = pitch > 0 ? subject->fault->region.offset / pitch : 0;
     const char *name = find_parameter(subject, pitch, pitch, NULL, &value);
     if (!name || line == 0 || line % subject->unit != 0) return false;
     *cause =

@@ -36,9 +36,22 @@ static bool list_new_kernels(Module *module, Edition *edition, Kernel **list, Er
     return true;
 }
 
+/* The compiler shows a bad name within a directive of its own, which would mean nothing to the user. */
+static void explain_instance(const Source *source, Error *error) {
+    if (error->kind != ERROR_COMPILE || source->instances.count == 0) return;
+    const char *name = source->instances.items[source->instances.count - 1];
+    if (strncmp(error->hint + strspn(error->hint, " "), "#pragma nv_mangled_name", strlen("#pragma nv_mangled_name")) !=
+        0)
+        return;
+    Phrase reason = phrase("%s", error->text);
+    FAIL(error, ERROR_COMPILE, "\"%.200s\" names no kernel: %s", name, reason.text);
+    HINT(error, "check its spelling, its namespace and its template arguments");
+}
+
 static bool compile_edition(const Module *module, const Source *source, Edition *edition, Error *error) {
     edition->unit = unit_new(source, error);
     if (edition->unit) edition->build = unit_build(edition->unit, (Target){module->architecture, true}, error);
+    if (!edition->build) explain_instance(source, error);
     if (edition->build) edition->info = unit_debug_info(edition->unit, module->architecture, error);
     return edition->info != NULL;
 }

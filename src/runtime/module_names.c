@@ -9,9 +9,10 @@
 enum { MOST_LISTED = 12, LONGEST_NAME = 4096 };
 
 Phrase declaration_phrase(const CType *type, const char *name) {
-    size_t length = strlen(type->name);
-    bool tight = !*name || (length > 0 && type->name[length - 1] == '*');
-    return phrase("%s%s%s", type->name, tight ? "" : " ", name);
+    const char *bracketed = strstr(type->name, "(*)");
+    int before = (int)(bracketed ? (size_t)(bracketed - type->name) + strlen("(*") : strlen(type->name));
+    bool tight = !*name || (before > 0 && strchr("*&", type->name[before - 1]));
+    return phrase("%.*s%s%s%s", before, type->name, tight ? "" : " ", name, type->name + before);
 }
 
 /* Moves `text` past `part`, ignoring spaces in both, or gives false. */
@@ -157,18 +158,28 @@ static int count_matches(const Module *module, const char *name, Kernel **match)
     return count;
 }
 
+static const char *unqualified(const char *name) {
+    const char *scope_end = memrchr(name, ':', strcspn(name, "<("));
+    return scope_end ? scope_end + 1 : name;
+}
+
+static const char *nearest_kernel(const Module *module, const char *name) {
+    Nearest nearest = {.wanted = name};
+    for (const Kernel *kernel = module->kernels; kernel; kernel = kernel->next) {
+        if (strcmp(unqualified(kernel->signature->name), unqualified(name)) == 0) return kernel->signature->name;
+        nearest_offer(&nearest, kernel->signature->name);
+    }
+    return nearest.best;
+}
+
 static void fail_unknown_kernel(const Module *module, const char *name, Error *error) {
-    const char *scope_end = strrchr(name, ':');
-    if (*find_template(module, scope_end ? scope_end + 1 : name).text) {
+    if (*find_template(module, unqualified(name)).text) {
         FAIL(error, ERROR_ARGUMENT, "the kernel %s is a template, which needs its arguments", name);
         HINT(error, "name the instance that you want, as in \"%s<...>\"", name);
         return;
     }
-    Nearest nearest = {.wanted = name};
-    for (const Kernel *kernel = module->kernels; kernel; kernel = kernel->next)
-        nearest_offer(&nearest, kernel->signature->name);
     FAIL(error, ERROR_ARGUMENT, "the module has no kernel named \"%.200s\"", name);
-    if (nearest.best) HINT(error, "did you mean \"%s\"?", nearest.best);
+    if (module->kernels) HINT(error, "did you mean \"%s\"?", nearest_kernel(module, name));
     if (module->kernels && module->kernels->next) list_kernels(module, NULL, "it has", error);
     if (!module->kernels) HINT(error, "a template is named with its arguments, as in \"scale<float>\"");
 }
@@ -177,10 +188,7 @@ Kernel *module_find_kernel(Module *module, const char *name, Error *error) {
     Kernel *kernel = NULL;
     int count = count_matches(module, name, &kernel);
     if (count == 0 && is_instance_name(name) && !instance_symbol(module, name)) {
-        if (!module_instantiate(module, name, error)) {
-            if (error->kind == ERROR_COMPILE) HINT(error, "while looking for the kernel %s", name);
-            return NULL;
-        }
+        if (!module_instantiate(module, name, error)) return NULL;
         count = count_matches(module, name, &kernel);
     }
     if (count == 1) return kernel;

@@ -214,15 +214,21 @@ static Layout variable_layout(const CType *type) {
 
 static const DebugVariable *find_declared(const DebugInfo *info, const char *name, Error *error) {
     Nearest nearest = {.wanted = name};
-    const DebugVariable *other = NULL;
+    const DebugVariable *found = NULL, *other = NULL;
+    int count = 0;
     for (const DebugVariable *declared = info->variables; declared < info->variables + info->variable_count;
          declared++) {
         if (can_change(declared)) nearest_offer(&nearest, declared->name);
         if (strcmp(declared->name, name) != 0) continue;
-        if (can_change(declared)) return declared;
-        other = declared;
+        *(can_change(declared) ? &found : &other) = declared;
+        count += can_change(declared);
     }
-    if (other && other->space == SPACE_SHARED) {
+    if (count == 1) return found;
+    if (count > 1) {
+        FAIL(error, ERROR_ARGUMENT, "%d variables are named %s", count, name);
+        HINT(error,
+             "a template's instances and the statics of several functions cannot be told apart: use a plain one");
+    } else if (other && other->space == SPACE_SHARED) {
         FAIL(error, ERROR_ARGUMENT, "%s is __shared__, so it exists only while a block runs", name);
         HINT(error, "have the kernel copy it to an array");
     } else if (other) {
