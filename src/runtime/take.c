@@ -67,13 +67,14 @@ static int64_t widen_units(Params *params, const Array *array, int dimension) {
     Loop *inner = &params->loops[0];
     int64_t size = layout_itemsize(&array->layout);
     if (inner->in != size || inner->out != size || inner->offsets != 0 || array_may_be_unwritten(array)) return size;
-    uint64_t bits = (uintptr_t)array_address(array) | (uint64_t)(inner->extent * size) | LARGEST_UNIT;
+    uint64_t bits = (uintptr_t)array_address(array) | (uint64_t)(inner->extent * size);
     bits |= (uint64_t)array->layout.strides[dimension];
     for (int d = 1; d < params->rank; d++) bits |= (uint64_t)params->loops[d].in | (uint64_t)params->loops[d].out;
-    int64_t unit = (int64_t)(bits & -bits);
-    params->units /= unit / size;
-    *inner = (Loop){inner->extent / (unit / size), unit, unit, 0};
-    return unit;
+    for (; size < LARGEST_UNIT && (bits & (uint64_t)size) == 0; size *= 2) {
+        *inner = (Loop){inner->extent / 2, 2 * size, 2 * size, 0};
+        params->units /= 2;
+    }
+    return size;
 }
 
 static bool gather(const Array *result, const Array *array, const Array *offsets, const Walk *walk, int dimension,
@@ -83,11 +84,11 @@ static bool gather(const Array *result, const Array *array, const Array *offsets
     params.units = shape_size(&result->layout.shape);
     for (int d = 0; d < walk->rank; d++)
         params.loops[d] = (Loop){walk->extents[d], walk->strides[0][d], walk->strides[1][d], walk->strides[2][d]};
-    int unit = (int)widen_units(&params, array, dimension), word = MIN(unit, 8);
+    int unit = (int)widen_units(&params, array, dimension);
     char source[128];
     snprintf(source, sizeof source,
-             "#include \"lib/prelude.cuh\"\ntypedef Pack<uint%d, %d> Unit;\n#include \"lib/take.cuh\"\n", 8 * word,
-             unit / word);
+             "#include \"lib/prelude.cuh\"\ntypedef Pack<uint%d, %d> Unit;\n#include \"lib/take.cuh\"\n",
+             8 * MIN(unit, 8), MAX(unit / 8, 1));
     BuiltinArray arrays[] = {
         {result, offsetof(Params, out), true},
         {array, offsetof(Params, in), false},
