@@ -42,7 +42,7 @@ end
 describe("examples", function()
   local EXPECTED = {
     ["demo.lua"] = "saved build/negative.png.*10  11  12.*3 x 3 float64",
-    ["mistakes.lua"] = "launch error.*16384.*launch error[^=]*swapped.*shape error.*type error.*bounds error.*bounds error",
+    ["mistakes.lua"] = "16384 threads.*look swapped.*not bytes.*float64 array.*values%[100%].*padding",
     ["blur.lua"] = "::%-%-==%+%+",
     ["tune_matmul.lua"] = "the fastest tile is %d+",
   }

@@ -175,6 +175,16 @@ describe_if(image.decode_jpeg, "JPEG", function()
     refuses(jpeg:gsub("\8\0\8\0\8\1", "\8\64\0\64\0\1"), "claims 16384 rows of 16384 pixels")
   end)
 
+  it("takes progressive scans up to its limit", function()
+    local function segment(marker, content) return string.pack(">BBI2", 255, marker, #content + 2) .. content end
+    local function grey_pixel(scans)
+      return "\255\216" .. segment(0xdb, "\0" .. ("\1"):rep(64)) .. segment(0xc2, "\8\0\1\0\1\1\1\17\0")
+        .. segment(0xc4, "\0\1" .. ("\0"):rep(16)) .. (segment(0xda, "\1\1\0\0\0\0") .. "\127"):rep(scans) .. "\255\217"
+    end
+    assert.same({ { 128 } }, values(grey_pixel(500)))
+    refuses(grey_pixel(501), "over the limit of 500")
+  end)
+
   it("refuses to save what it cannot hold", function()
     raises("file", function() saved("a.jpg", cuda.zeros({ 2, 2, 4 }, "uint8")) end, "alpha", "{1, 3}")
     raises("file", function() saved("a.jpg", cuda.zeros({ 2, 2 }, "uint16")) end, "uint16")

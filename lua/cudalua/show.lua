@@ -122,11 +122,11 @@ local function choose_palette(a, least, most, screen)
   if a.ndim == 3 or a.ndim == 2 and full then
     if full or least >= 0 and most <= 1 or least > most then least, most = 0, full or 1 end
     return function(means, y, x) return image_dot(means, least, most, y, x) end,
-      not full and ("%g is black, %g is white"):format(least, most) or nil
+      not full and ("%.4g is black, %.4g is white"):format(least, most) or nil
   end
   local bar = {}
   for i = 1, LEGEND_LENGTH do bar[i] = heat_dot((i - 1) / (LEGEND_LENGTH - 1)) end
-  local legend = least < most and ("%g %s %g"):format(least, screen.draw(bar, bar), most)
+  local legend = least < most and ("%.4g %s %.4g"):format(least, screen.draw(bar, bar), most)
     or least == most and ("all %g"):format(least) or nil
   return function(means) return heat_dot(level_of(means[1], least, most)) end, legend
 end
@@ -146,7 +146,7 @@ local function draw(a, screen)
   end
   local lines, notes = {}, { legend }
   for y = 0, height - 1, 2 do lines[#lines + 1] = screen.draw(dots(y), y + 1 < height and dots(y + 1) or nil) end
-  if legend and sample.partial then notes[1] = legend .. " (of the elements drawn)" end
+  if legend and sample.partial then notes[1] = legend .. " (sampled)" end
   if not all_finite then
     notes[#notes + 1] = screen.draw({ terminal.MISSING }, { terminal.MISSING }) .. " nan, inf or never written"
   end

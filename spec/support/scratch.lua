@@ -64,6 +64,7 @@ end
 
 ---@return string path
 function Folder:write(name, content)
+  os.remove(self:path(name)) -- ext4 waits for the disk when a file is truncated and written again
   local file <close> = assert(io.open(self:path(name), "wb"))
   assert(file:write(content))
   return self:path(name)

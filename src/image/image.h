@@ -47,6 +47,7 @@ int image_decode_jpeg(lua_State *L);
 int image_encode_jpeg(lua_State *L);
 int image_orient(lua_State *L);
 int image_swap_bytes(lua_State *L);
+int image_clean_booleans(lua_State *L);
 int image_parse_samples(lua_State *L);
 int image_stretch_samples(lua_State *L);
 int image_replace_file(lua_State *L);

@@ -97,6 +97,7 @@ static const luaL_Reg functions[] = {
 #endif
     {"orient", image_orient},
     {"swap_bytes", image_swap_bytes},
+    {"clean_booleans", image_clean_booleans},
     {"parse_samples", image_parse_samples},
     {"stretch_samples", image_stretch_samples},
     {"replace_file", image_replace_file},

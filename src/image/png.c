@@ -7,7 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFLATE_BEST_RATIO = 1032 };
+enum {
+    DEFLATE_BEST_RATIO = 1032,
+    COMPRESSION_LEVEL = 4, /* zlib's default of 6 is far slower on a photo, for little gain */
+};
 
 typedef struct Codec {
     lua_State *L;
@@ -156,6 +159,7 @@ int image_encode_png(lua_State *L) {
     png_set_IHDR(codec->png, codec->info, (png_uint_32)raster.width, (png_uint_32)raster.height, raster.sample_size * 8,
                  color_types[raster.channels - 1], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
                  PNG_FILTER_TYPE_DEFAULT);
+    png_set_compression_level(codec->png, COMPRESSION_LEVEL);
     png_write_info(codec->png, codec->info);
     png_set_swap(codec->png);
     for (size_t y = 0; y < raster.height; y++) png_write_row(codec->png, pixels + y * raster_row_size(&raster));

@@ -72,6 +72,16 @@ int image_swap_bytes(lua_State *L) {
     return 1;
 }
 
+int image_clean_booleans(lua_State *L) {
+    size_t size;
+    const char *bytes = luaL_checklstring(L, 1, &size);
+    luaL_Buffer buffer;
+    char *out = luaL_buffinitsize(L, &buffer, size);
+    for (size_t i = 0; i < size; i++) out[i] = (char)(bytes[i] != 0);
+    luaL_pushresultsize(&buffer, size);
+    return 1;
+}
+
 static unsigned check_maxval(lua_State *L, int index) {
     lua_Integer maxval = luaL_checkinteger(L, index);
     luaL_argcheck(L, maxval >= 1 && maxval <= UINT16_MAX, index, "not a maxval");

@@ -102,8 +102,7 @@ local function decode(input)
     refuse("it has data left over after " .. what, "if several arrays were saved to it, save each to a file of its own")
   end
   if big_endian and itemsize > 1 then bytes = image.swap_bytes(bytes, itemsize) end
-  -- NumPy takes any byte but 0 for true; a C++ bool must be 0 or 1.
-  if dtype == "bool" and not bytes:find("^[\0\1]*$") then bytes = bytes:gsub("[^\0]", "\1") end
+  if dtype == "bool" then bytes = image.clean_booleans(bytes) end
   return { bytes = bytes, shape = shape, dtype = dtype, column_order = column_order and #shape > 1 }
 end
 

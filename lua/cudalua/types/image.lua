@@ -28,6 +28,11 @@ function image.orient(raster, orientation) end
 ---@return string
 function image.swap_bytes(bytes, element_size) end
 
+---NumPy takes any byte but 0 for true, while a C++ bool must be 0 or 1.
+---@param bytes string
+---@return string
+function image.clean_booleans(bytes) end
+
 ---Packs the decimal samples that follow a header, in two bytes each if `maxval` is over 255.
 ---@param text string
 ---@param header_size integer
