@@ -114,6 +114,7 @@ function cuda.randn(shape, opts) end
 ---@field dtype cudalua.Dtype the element type, which is required
 ---@field device? string|cudalua.Device where the memory is
 ---@field order? "row"|"column" `"row"` by default
+---@field like? cudalua.Array an array whose type, device and order are the defaults
 ---@field pitch? integer bytes from one row to the next, if the rows are padded
 ---@field owner? any a value to keep alive as long as the array
 
@@ -211,7 +212,7 @@ function array:view(dtype, shape) end
 ---@return cudalua.Array
 function array:copy(opts) end
 
----The options of a new array, and what to do with values that do not fit.
+---The options of a new array other than `dtype`, and what to do with values that do not fit.
 ---@class cudalua.ConvertOptions: cudalua.ArrayOptions
 ---@field saturate? boolean clamp to the type's range instead of raising; NaN becomes the integer 0
 

@@ -43,7 +43,7 @@
 ---
 ---No check can see wrong arithmetic, or an index that is wrong but in range. A GPU also misses races, never-written
 ---memory, barrier deadlocks, mistakes that the optimiser removed, and an overrun from one local array into the next:
----run the same script on `cpu` to find those.
+---run the same script on `cpu` to find those. The page docs/debugging.md has the whole list.
 
 ---# Limits
 ---| What | At most |

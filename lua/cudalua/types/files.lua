@@ -14,6 +14,7 @@ local cuda = {}
 ---An image is `{height, width}` if it is grey, and `{height, width, channels}` otherwise: grey and alpha, RGB, or RGBA.
 ---It is uint8 or uint16, scaled to the full range of that type, and turned upright by its EXIF orientation. No gamma or
 ---colour profile is applied. A truncated, corrupt or unknown file is a `file` error with the path and the cause.
+---JPEG, PGM, PPM and `.npy` have no checksum, so damage that leaves them well formed cannot be seen.
 
 ---Reads an image or a `.npy` file, whose format is told by its content. The array has the file's element type and
 ---order, unless the options give others; a new type converts as `astype` does, and does not scale.
