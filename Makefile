@@ -131,8 +131,8 @@ lint-lua:
 	luacheck --quiet --no-color .
 
 lint-types:
-	lua-language-server --check=lua --checklevel=Warning --configpath="$$PWD/.luarc.json" --logpath=$(BUILD)/lint/log \
-		--metapath=$(BUILD)/lint/meta
+	lua-language-server --check=lua --checklevel=Warning --configpath="$$PWD/.luarc.json" \
+		--logpath="$(abspath $(BUILD))/lint/log" --metapath="$(abspath $(BUILD))/lint/meta"
 
 lint-c:
 	$(MAKE) BUILD=$(BUILD)/lint CFLAGS="-O2 -Werror" tidy
