@@ -124,6 +124,14 @@ describe("CUDA source", function()
     assert.equal(1, result_of(module))
   end)
 
+  it("may have a generic lambda in a kernel", function()
+    assert.equal(6, result_of(compile "__global__ void k(int *a) { auto set = [&](auto v) { *a = v; }; set(6); }"))
+  end)
+
+  it("takes defines whose names the compiler's own header uses", function()
+    assert.equal(2, result_of(compile("__global__ void k(int *a) { *a = sizeof(T); }", { defines = { T = "short" } })))
+  end)
+
   it("looks the same to every build", function()
     assert.equal(42, result_of(compile("#ifdef __CUDACC_DEBUG__\n#error differs\n#endif\n" .. KERNEL)))
   end)

@@ -16,6 +16,7 @@ typedef struct Run {
     Arena arena;
     const char **options;
     int option_count;
+    bool all_is_device_code;
     Error *error;
 } Run;
 
@@ -60,7 +61,6 @@ static void add_strings(Text *key, Strings strings) {
 
 void compiler_add_key(const Job *job, Text *key) {
     text_format(key, "ptx %d %d ", job->target.architecture, job->target.debug);
-    add_strings(key, job->source->defines);
     add_strings(key, job->source->flags);
     add_strings(key, job->source->instances);
     for (int i = 0; i < job->inputs->count; i++) {
@@ -103,12 +103,10 @@ static bool list_options(Run *run) {
              run->nvrtc->major, run->nvrtc->minor, job->target.architecture / 10, job->target.architecture % 10);
         return HINT(run->error, "build cudalua with CUDA 12.9, or use the cpu device");
     }
-    int most = MOST_OWN_OPTIONS + MOST_TOOLKIT_INCLUDES + job->inputs->folders.count + job->source->defines.count +
-               job->source->flags.count;
+    int most = MOST_OWN_OPTIONS + MOST_TOOLKIT_INCLUDES + job->inputs->folders.count + job->source->flags.count;
     run->options = ARENA_NEW(&run->arena, const char *, (size_t)most);
     if (!run->options) return FAIL_NO_MEMORY(run->error);
     add_own_options(run, architecture);
-    add_options(run, "--define-macro=", job->source->defines);
     add_options(run, "", job->source->flags);
     if (job->inputs->incomplete) add_options(run, "--include-path=", job->inputs->folders);
     for (int i = 0; i < job->installation->include_count; i++)
@@ -169,6 +167,13 @@ static bool compile(Run *run, Text *output) {
     if (!log) return false;
     if (result == NVRTC_SUCCESS) return add_products(run, log, output);
     if (!*log || result == NVRTC_ERROR_OUT_OF_MEMORY) return check(run, result);
+    if (!run->all_is_device_code && diagnostics_blame_generic_lambda(log)) {
+        run->all_is_device_code = true;
+        run->options[run->option_count++] = "--device-as-default-execution-space";
+        run->nvrtc->DestroyProgram(&run->program);
+        run->program = NULL;
+        return create_program(run) && compile(run, output);
+    }
     diagnostics_fail(log, run->error);
     return false;
 }

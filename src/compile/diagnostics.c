@@ -202,6 +202,12 @@ void diagnostics_fail(const char *log, Error *error) {
     add_further_errors(rest, &first, error);
 }
 
+bool diagnostics_blame_generic_lambda(const char *log) {
+    Diagnostic first = {0};
+    return next_error(&log, &first) && strstr(first.message, HOST_FUNCTION) && evidence_has(&first, "auto") &&
+           (evidence_has(&first, "](") || evidence_has(&first, "] ("));
+}
+
 void diagnostics_add_warnings(const char *log, const Installation *installation, Text *warnings) {
     for (Diagnostic warning = {0}; next_diagnostic(&log, &warning);) {
         if (installation_has_header(installation, warning.file) || strstr(warning.file, OWN_FOLDER)) continue;

@@ -185,8 +185,18 @@ static bool bind_includes(Gatherer *gatherer, Input input, Text *out) {
     return true;
 }
 
+/* As options, they would also reach the compiler's own header, where a macro such as T breaks templates. */
+static void add_defines(Text *out, Strings defines) {
+    if (defines.count > 0) text_add(out, "#line 1 \"defines\"\n");
+    for (int i = 0; i < defines.count; i++) {
+        const char *name = defines.items[i], *equals = strchrnul(name, '=');
+        text_format(out, "#define %.*s %s\n", (int)(equals - name), name, *equals ? equals + 1 : "1");
+    }
+}
+
 static bool present(Gatherer *gatherer, int index) {
     Text out = {0};
+    if (index == 0) add_defines(&out, gatherer->source->defines);
     add_line_directive(&out, &gatherer->inputs->items[index]);
     bool bound = bind_includes(gatherer, gatherer->inputs->items[index], &out);
     text_add(&out, "\n");
