@@ -2,8 +2,8 @@
 --   lua5.4 examples/heat.lua [points along a side]
 local cuda = require "cudalua"
 
-local n = tonumber(arg[1] or 25)
-assert(math.type(n) == "integer" and n >= 3, "the plate needs a whole number of points, 3 or more")
+local n = math.tointeger(tonumber(arg[1] or 25))
+assert(n and n >= 3, "the plate needs a whole number of points, 3 or more")
 local TOLERANCE = 1e-6
 
 local relax = cuda.kernel [[

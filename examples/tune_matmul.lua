@@ -2,8 +2,8 @@
 --   lua5.4 examples/tune_matmul.lua [rows]
 local cuda = require "cudalua"
 
-local n = tonumber(arg[1] or cuda.device().kind == "gpu" and 2000 or 60)
-assert(math.type(n) == "integer" and n >= 1, "the matrices need a whole number of rows, 1 or more")
+local n = math.tointeger(tonumber(arg[1] or cuda.device().kind == "gpu" and 2000 or 60))
+assert(n and n >= 1, "the matrices need a whole number of rows, 1 or more")
 
 local source = [[
 __global__ void matmul(const float *a, const float *b, float *c, int n) {

@@ -3,9 +3,8 @@
 ---@class cudalua
 local cuda = {}
 
----@alias cudalua.Dtype
----| "bool" | "int8" | "int16" | "int32" | "int64" | "uint8" | "uint16" | "uint32" | "uint64"
----| "float16" | "bfloat16" | "float32" | "float64" | "byte"
+---@alias cudalua.IntegerDtype "int8"|"int16"|"int32"|"int64"|"uint8"|"uint16"|"uint32"|"uint64"
+---@alias cudalua.Dtype "bool"|cudalua.IntegerDtype|"float16"|"bfloat16"|"float32"|"float64"|"byte"
 ---@alias cudalua.Shape integer|integer[]
 ---@alias cudalua.Scalar number|boolean
 
