@@ -2,6 +2,7 @@
 # make demo        set up what is missing, then run the demo; IMAGE=photo.png gives it a picture
 # make test        set up what is missing, then run the specs on the current device; SPECS=file picks some
 # make repl        start Lua with `cuda` loaded
+# make embed       build and run examples/embed; LUA_LIBRARY is the flag that links Lua
 # make gpu-check   run the specs on cuda:0
 # make bench       run the benchmarks; BENCH=name picks one
 # make sanitize    run the specs under AddressSanitizer and UBSan
@@ -18,9 +19,10 @@ PREFIX ?= /usr/local
 LUADIR ?= $(PREFIX)/share/lua/5.4
 LIBDIR ?= $(PREFIX)/lib/lua/5.4
 FUZZ_SECONDS ?= 30
+LUA_LIBRARY ?= -llua5.4
 LUA ?= $(shell sh rockspec/configure.sh lua)
 
-C_FILES := $(sort $(shell find src spec -name '*.[ch]'))
+C_FILES := $(sort $(shell find src spec examples -name '*.[ch]'))
 SOURCES := $(filter src/%.c,$(C_FILES))
 IMAGE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter src/image/%,$(SOURCES)))
 BINDING_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter src/binding/%,$(SOURCES)))
@@ -30,7 +32,7 @@ KERNEL_FILES := $(wildcard kernels/*.cu kernels/lib/*)
 
 # Users' text reaches recipes through the environment, so that neither make nor the shell expands it.
 override IMAGE := $(value IMAGE)
-export IMAGE BENCH CC CPPFLAGS CFLAGS LDFLAGS CUDA_DIR LUA_INCDIR DESTDIR LUADIR LIBDIR
+export IMAGE BENCH CC CPPFLAGS CFLAGS LDFLAGS CUDA_DIR LUA_INCDIR LUA_LIBRARY DESTDIR LUADIR LIBDIR
 
 # What runs Lua puts this checkout first on its search paths.
 WITH_MODULE = export LUA_PATH="$$PWD/lua/?.lua;$$PWD/lua/?/init.lua;$${LUA_PATH_5_4:-$${LUA_PATH:-;}}" \
@@ -38,7 +40,7 @@ WITH_MODULE = export LUA_PATH="$$PWD/lua/?.lua;$$PWD/lua/?/init.lua;$${LUA_PATH_
 WITH_SPECS = $(WITH_MODULE); export CUDALUA_BUILD="$$(cd $(BUILD) && pwd)"; \
 	export CUDALUA_CACHE_DIR="$${CUDALUA_CACHE_DIR:-$$CUDALUA_BUILD/cache}"
 
-.PHONY: all tools demo test specs repl gpu-check bench sanitize fuzz run-fuzzers docs install clean \
+.PHONY: all tools demo test specs repl embed gpu-check bench sanitize fuzz run-fuzzers docs install clean \
 	lint lint-format lint-lua lint-types lint-c tidy configure setup
 .DELETE_ON_ERROR:
 .SUFFIXES:
@@ -52,7 +54,7 @@ ifndef V
 endif
 
 all: $(BUILD)/cudalua/core.so $(BUILD)/cudalua/image.so
-tools: $(TOOLS)
+tools: $(TOOLS) $(BUILD)/spec/host.so $(BUILD)/spec/failing.so $(BUILD)/spec/driver.so
 
 setup:
 	sh rockspec/setup.sh $(filter demo test,$(MAKECMDGOALS))
@@ -87,6 +89,27 @@ $(BUILD)/plain.a: $(PLAIN_OBJECTS)
 $(TOOLS): $(BUILD)/spec/%: $(BUILD)/spec/tools/%.o $(BUILD)/plain.a $(BUILD)/core.flags
 	echo "LD $@"
 	$(CC) -o $@ $< $(BUILD)/plain.a @$(BUILD)/core.flags
+
+# Copies of the two modules that call spec/host/failing.c in place of the C library.
+$(BUILD)/spec/failing-core.o: $(BINDING_OBJECTS) $(PLAIN_OBJECTS)
+$(BUILD)/spec/failing-image.o: $(IMAGE_OBJECTS)
+$(BUILD)/spec/failing-%.o:
+	mkdir -p $(@D)
+	$(CC) -r -nostdlib -o $@ $^
+	objcopy $(foreach name,malloc calloc realloc free stat,--redefine-sym $(name)=failing_$(name)) \
+		$(if $(filter image,$*),--localize-hidden) $@
+
+$(BUILD)/spec/failing.so: $(addprefix $(BUILD)/,spec/host/failing.o spec/failing-core.o spec/failing-image.o \
+	core.flags image.flags)
+$(BUILD)/spec/host.so: $(BUILD)/spec/host/host.o $(BUILD)/core.flags
+$(BUILD)/spec/driver.so: $(BUILD)/spec/host/driver.o
+$(BUILD)/spec/%.so:
+	echo "LD $@"
+	$(CC) -shared -Wl,-z,nodelete -o $@ $(filter %.o,$^) $(addprefix @,$(filter %.flags,$^))
+
+embed: all $(BUILD)/examples/embed/host.o
+	$(CC) -o $(BUILD)/embed $(BUILD)/examples/embed/host.o @$(BUILD)/core.flags $(LUA_LIBRARY)
+	$(WITH_MODULE); $(BUILD)/embed examples/embed/script.lua
 
 demo: all
 	$(WITH_MODULE); "$(LUA)" examples/demo.lua "$$IMAGE" $(BUILD)/negative.png
@@ -139,7 +162,7 @@ lint-c:
 
 tidy: $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
 
-.SECONDARY: $(patsubst %.c,$(BUILD)/%.o,$(filter spec/%.c,$(C_FILES)))
+.SECONDARY: $(patsubst %.c,$(BUILD)/%.o,$(filter spec/%.c examples/%.c,$(C_FILES)))
 $(BUILD)/%.tidy: $(BUILD)/%.o .clang-tidy
 	xargs -a $(BUILD)/compile.flags clang-tidy --quiet $*.c -- -fno-caret-diagnostics
 	touch $@

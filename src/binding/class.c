@@ -1,5 +1,5 @@
 /* Classes of userdata. A class's metatable and its table of members are in the registry, keyed by address. */
-#include "binding/binding.h"
+#include "binding/state.h"
 
 #include <string.h>
 
@@ -42,11 +42,22 @@ void *object_check(lua_State *L, int index, const Class *class) {
     raise_new(L, kind, "%s", text.text);
 }
 
+/* Lua never finalises what a finaliser makes while the state closes, so whatever a finaliser makes is noted. */
+static void note_late_object(lua_State *L) {
+    luaL_checkstack(L, 4, "making an object");
+    push_state_value(L, STATE_LATE_OBJECTS);
+    lua_pushvalue(L, -2);
+    lua_pushboolean(L, true);
+    lua_rawset(L, -3);
+    lua_pop(L, 1);
+}
+
 void *object_new(lua_State *L, const Class *class) {
     void *object = lua_newuserdatauv(L, class->size, class->user_values);
     memset(object, 0, class->size);
     lua_rawgetp(L, LUA_REGISTRYINDEX, class);
     lua_setmetatable(L, -2);
+    if (lua_gc(L, LUA_GCISRUNNING) < 0) note_late_object(L);
     return object;
 }
 

@@ -40,11 +40,17 @@ static size_t collect(void *state, bool forced) {
     return (size_t)MAX(kilobytes, 0) * 1024;
 }
 
+static void finalise_late_objects(lua_State *L) {
+    lua_getiuservalue(L, 1, STATE_LATE_OBJECTS);
+    for (lua_pushnil(L); lua_next(L, 2); lua_settop(L, 3)) luaL_callmeta(L, 3, "__gc");
+}
+
 static int state_gc(lua_State *L) {
     State *state = lua_touserdata(L, 1);
     Session *session = state->session;
     state->session = NULL;
     if (!session) return 0;
+    finalise_late_objects(L);
     session_finish(session);
     session_release(session);
     return 0;
@@ -61,6 +67,14 @@ static lua_CFunction find_ipairs_step(lua_State *L) {
     return step;
 }
 
+static void push_weak_set(lua_State *L) {
+    lua_newtable(L);
+    lua_createtable(L, 0, 1);
+    lua_pushliteral(L, "k");
+    lua_setfield(L, -2, "__mode");
+    lua_setmetatable(L, -2);
+}
+
 /* Finalisers run in reverse at lua_close, so this one runs after those of all that is made with it. */
 static void push_new_state(lua_State *L) {
     State *state = lua_newuserdatauv(L, sizeof *state, STATE_VALUE_COUNT);
@@ -75,6 +89,8 @@ static void push_new_state(lua_State *L) {
     lua_setiuservalue(L, -2, STATE_COLLECTOR);
     lua_getglobal(L, "require");
     lua_setiuservalue(L, -2, STATE_REQUIRE);
+    push_weak_set(L);
+    lua_setiuservalue(L, -2, STATE_LATE_OBJECTS);
     lua_newtable(L);
     lua_setiuservalue(L, -2, STATE_DEVICES);
     lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);

@@ -1,5 +1,6 @@
 /* Streams and events. */
 #include "binding/binding.h"
+#include "runtime/wrap.h"
 
 static const Class stream_class, event_class;
 
@@ -22,15 +23,16 @@ static int cuda_stream(lua_State *L) {
     if (adopts && !lua_islightuserdata(L, 1))
         raise_wrong(L, 1, "the handle", "a light userdata that holds a cudaStream_t");
     Device *device = current_device(L);
-    Stream **stream = object_new(L, &stream_class);
     Error error;
+    if (adopts && !check_stream_handle(lua_touserdata(L, 1), &error)) return raise_error(L, &error);
+    Stream **stream = object_new(L, &stream_class);
     *stream = stream_new(get_session(L), device, adopts ? STREAM_ADOPTED : STREAM_SIDE, lua_touserdata(L, 1), &error);
     return *stream ? 1 : raise_error(L, &error);
 }
 
 static int collect_stream(lua_State *L) {
     Stream **stream = lua_touserdata(L, 1);
-    if (*stream) stream_release(*stream);
+    if (*stream) stream_drop(*stream);
     *stream = NULL;
     return 0;
 }

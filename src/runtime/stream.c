@@ -22,6 +22,7 @@ Stream *stream_new(Session *session, Device *device, StreamKind kind, void *hand
     stream->session = is_main ? session : session_retain(session);
     stream->device = device;
     stream->is_main = is_main;
+    stream->is_adopted = kind == STREAM_ADOPTED;
     stream->next = session->streams;
     return session->streams = stream;
 }
@@ -51,6 +52,15 @@ void stream_release(Stream *stream) {
     /* It is asked while still held, because retiring its tickets may release other things that refer to it. */
     bool closes = stream->references == 1 && stream_is_quiet(stream);
     if (--stream->references == 0 && closes) close_stream(stream);
+}
+
+/* Arrays, events and unseen faults may keep it open, and what little they still ask of it goes to the main stream. */
+void stream_drop(Stream *stream) {
+    if (stream->is_adopted) {
+        stream_drain(stream);
+        stream->queue->handle = stream->session->main[stream->device->index]->queue->handle;
+    }
+    stream_release(stream);
 }
 
 Stream *stream_find(const Session *session, uint64_t id) {

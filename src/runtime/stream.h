@@ -34,7 +34,7 @@ struct Stream {
     Session *session;
     Device *device;
     DeviceStream *queue;
-    bool is_main;
+    bool is_main, is_adopted;
     uint64_t submitted; /* the number of the latest work */
     uint64_t settled;   /* up to here it is done, and its faults have been raised */
     Ticket *oldest, *newest;
@@ -59,6 +59,8 @@ Stream *stream_new(Session *session, Device *device, StreamKind kind, void *hand
 Stream *stream_retain(Stream *stream);
 /* One that nothing refers to stays open until its launches' outcomes have been seen. */
 void stream_release(Stream *stream);
+/* The script's own release, after which the host program may destroy a handle that it lent. */
+void stream_drop(Stream *stream);
 Stream *stream_find(const Session *session, uint64_t id);
 
 /* Gives the number of the work that is about to be issued, which is a launch's serial. */

@@ -5,6 +5,9 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+/* CUDA's default streams have the handles 0, 1 and 2. Any other points into the driver's host memory. */
+enum { LAST_DEFAULT_STREAM = 2 };
+
 /* The bytes from `address` to the end of the block of ours that holds it, or 0. */
 static size_t room_in_own_block(Device *device, const void *address) {
     size_t room = 0;
@@ -48,4 +51,9 @@ bool array_wrap(Array *array, Session *session, Device *device, void *address, c
         check_pointer(device, address, size, error) ? storage_adopt(session, device, address, size, error) : NULL;
     if (storage) *array = (Array){.storage = storage, .layout = *layout, .is_live = true};
     return storage != NULL;
+}
+
+bool check_stream_handle(void *handle, Error *error) {
+    return (uintptr_t)handle <= LAST_DEFAULT_STREAM || host_can_read(handle) ||
+           FAIL(error, ERROR_ARGUMENT, "%p is not a cudaStream_t", handle);
 }

@@ -95,7 +95,7 @@ static void release(DeviceStream *stream, Block *block) {
 
 static Marks *marks_of(const Span *span) {
     Block *block = span->block;
-    return block->kind != BLOCK_HOST && block->device->memory == &cpu_memory_ops ? &((CpuBlock *)block)->marks : NULL;
+    return block->kind != BLOCK_HOST && block->device->is_host ? &((CpuBlock *)block)->marks : NULL;
 }
 
 static size_t row_start(const Span *span, size_t row) {
