@@ -10,6 +10,27 @@ __global__ void through_call(const int *values, int at, int *out) {
     *out = element(values, at);
 }
 
+__device__ __noinline__ int &place(int *values, int at) {
+    return values[at];
+}
+
+__global__ void through_result(int *values, int at, int *out) {
+    *out = place(values, at);
+}
+
+struct View {
+    const int *values;
+    int at;
+};
+
+__device__ __noinline__ int look(View view) {
+    return view.values[view.at];
+}
+
+__global__ void through_struct(const int *values, int at, int *out) {
+    *out = look({values, at});
+}
+
 __device__ __noinline__ int descend(int depth, int *trail) {
     int mine[2] = {depth, *trail};
     return depth == 0 ? *trail : descend(depth - 1, mine + depth % 2) + mine[0];

@@ -30,10 +30,12 @@ end
 local function text(string) return cuda.frombytes(string, #string, "int8") end
 
 describe("the guard, in calls,", function()
-  it("passes a pointer's span with it", function()
-    local whole = cuda.range(1, 8)
-    assert.equal(4, result("through_call", whole[{ { 1, 4 } }], 3))
-    raises({ "bounds error", "values[4]", "return values[at];" }, result, "through_call", whole[{ { 1, 4 } }], 4)
+  it("keeps a pointer to its view, as an argument, a result or a field", function()
+    local view = cuda.range(1, 8)[{ { 1, 4 } }]
+    for _, name in ipairs { "through_call", "through_result", "through_struct" } do
+      assert.equal(4, result(name, view, 3))
+      raises({ "bounds error", "values[6]" }, result, name, view, 6)
+    end
   end)
 
   it("lets recursion go deep, but not past the stack", function()

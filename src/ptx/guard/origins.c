@@ -244,8 +244,21 @@ static Root source_holder(const Routine *routine, const PtxOperand *source) {
     return operand_origin(routine, source).lead.kind == ROOT_NONE ? (Root){0} : span_holder(routine, source);
 }
 
-static Provenance loaded_provenance(const Routine *routine, const PtxInstruction *instruction) {
+/* The call that gave the whole value which is loaded here, unless it is one to the driver. */
+static int find_giver(const Routine *routine, int at) {
+    const PtxVariable *variable = call_variable(routine, at);
+    if (!variable || variable->is_array) return NO_INSTRUCTION;
+    while (at >= 0 && routine->roles[at] != ROLE_CALL) at--;
+    Call call;
+    if (at < 0 || !instruction_call(&routine->function->instructions[at], &call)) return NO_INSTRUCTION;
+    return call.target->kind != OPERAND_FUNCTION || call.target->function->is_defined ? at : NO_INSTRUCTION;
+}
+
+static Provenance loaded_provenance(const Routine *routine, int at) {
     const PtxFunction *function = routine->function;
+    const PtxInstruction *instruction = &function->instructions[at];
+    int giver = find_giver(routine, at);
+    if (giver != NO_INSTRUCTION) return (Provenance){.kind = FROM_RESULT, .argument = giver};
     MemoryAccess accesses[MOST_ACCESSES];
     instruction_accesses(instruction, accesses);
     for (int i = 0; i < function->param_count && !function->is_kernel; i++) {
@@ -262,7 +275,7 @@ Provenance span_provenance(const Routine *routine, int at, int result) {
     Root lead = result_origin(routine, at, result).lead;
     if (lead.kind == ROOT_NONE) return (Provenance){.kind = FROM_NOWHERE};
     if (lead.kind != ROOT_REGISTER) return (Provenance){.kind = FROM_ROOT, .roots = {lead}};
-    if (routine->roles[at] == ROLE_MEMORY) return loaded_provenance(routine, instruction);
+    if (routine->roles[at] == ROLE_MEMORY) return loaded_provenance(routine, at);
 
     const PtxOperand *sources = instruction->operands + 1;
     bool chooses = instruction_is(instruction, "selp");

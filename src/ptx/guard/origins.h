@@ -50,6 +50,7 @@ typedef struct Provenance {
         FROM_NOWHERE,  /* unknown */
         FROM_VALUE,    /* unknown, but the value is the pointer as it was loaded */
         FROM_ARGUMENT, /* what the caller passed with parameter `argument` */
+        FROM_RESULT,   /* what the call at instruction `argument` left in the GuardThread */
         FROM_ROOT,     /* `roots[0]` */
         FROM_CHOICE,   /* one of `roots`, by the instruction's predicate operand */
         FROM_EITHER,   /* whichever of `roots` is known */

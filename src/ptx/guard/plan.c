@@ -120,10 +120,23 @@ static bool carry_for_call(const Guard *guard, Routine *routine, int at) {
     return changed;
 }
 
-static bool carry_for_result(Routine *routine, int at, int result) {
+static bool ask_for_spans(const Guard *guard, const PtxInstruction *instruction) {
+    Call call;
+    instruction_call(instruction, &call);
+    bool changed = false;
+    for (int id = 0; id < guard->program->function_count; id++) {
+        Routine *callee = &guard->routines[id];
+        if (call_reaches(&call, callee) && callee->function->result_count > 0 && !callee->gives_span)
+            changed = callee->gives_span = true;
+    }
+    return changed;
+}
+
+static bool carry_for_result(const Guard *guard, Routine *routine, int at, int result) {
     Provenance from = span_provenance(routine, at, result);
     bool changed = carry(routine, from.roots[0]);
     changed |= carry(routine, from.roots[1]);
+    if (from.kind == FROM_RESULT) changed |= ask_for_spans(guard, &routine->function->instructions[from.argument]);
     if (from.kind == FROM_ARGUMENT && !routine->takes_span[from.argument])
         changed = routine->takes_span[from.argument] = true;
     bool is_known = from.roots[0].kind != ROOT_NONE && (from.kind == FROM_ROOT || from.roots[1].kind != ROOT_NONE);
@@ -137,10 +150,12 @@ static bool carry_for_instruction(const Guard *guard, Routine *routine, int at) 
     MemoryAccess accesses[MOST_ACCESSES];
     int count = routine->roles[at] == ROLE_MEMORY ? instruction_accesses(instruction, accesses) : 0;
     for (int i = 0; i < count; i++) changed |= carry(routine, span_holder(routine, accesses[i].base));
+    const PtxOperand *returned = returned_pointer(routine, at);
+    if (returned) changed |= carry(routine, span_holder(routine, returned));
     Operands results = instruction_results(instruction, routine->roles[at]);
     for (int i = 0; i < results.count; i++)
         if (results.items[i].kind == OPERAND_REGISTER && routine->carried[results.items[i].index])
-            changed |= carry_for_result(routine, at, i);
+            changed |= carry_for_result(guard, routine, at, i);
     return changed;
 }
 
@@ -203,9 +218,12 @@ static bool survey_instruction(Routine *routine, int at) {
     const PtxInstruction *instruction = &routine->function->instructions[at];
     routine->habits.loops |= branch_reach(routine, at) > 0;
     routine->habits.sleeps |= instruction_is(instruction, "nanosleep");
+    const PtxVariable *passed = call_variable(routine, at);
+    if (passed && passed->is_array && instruction_is(instruction, "st"))
+        routine->habits.leaks |= stores_pointer(routine, &instruction->operands[1]);
     if (instruction_is(instruction, "cvta") && instruction->space == SPACE_PARAM) routine->habits.leaks = true;
     switch (routine->roles[at]) {
-    case ROLE_MEMORY: return call_variable(routine, at) || survey_accesses(routine, instruction);
+    case ROLE_MEMORY: return passed || survey_accesses(routine, instruction);
     case ROLE_CALL: return survey_call(routine, instruction);
     default: return routine->roles[at] != ROLE_REFUSED;
     }

@@ -125,7 +125,8 @@ typedef struct GuardNode {
 typedef struct GuardThread {
     GuardLaunch launch;
     const GuardNode *nodes;
-    unsigned phase; /* barriers passed */
-    int fuel;       /* instructions left until the next poll */
-    unsigned depth; /* of recursion */
+    GuardSpan returned; /* of the pointer that the latest call gave */
+    unsigned phase;     /* barriers passed */
+    int fuel;           /* instructions left until the next poll */
+    unsigned depth;     /* of recursion */
 } GuardThread;

@@ -77,6 +77,12 @@ const PtxOperand *argument_value(const Routine *routine, int at, const PtxOperan
     return NULL;
 }
 
+const PtxOperand *returned_pointer(const Routine *routine, int at) {
+    const PtxInstruction *instruction = &routine->function->instructions[at];
+    if (!routine->gives_span || routine->roles[at] != ROLE_MEMORY || !instruction_is(instruction, "st")) return NULL;
+    return instruction->operands[0].items->variable == routine->function->results[0] ? &instruction->operands[1] : NULL;
+}
+
 bool call_reaches(const Call *call, const Routine *callee) {
     if (call->target->kind == OPERAND_FUNCTION) return call->target->function == callee->function;
     return callee->address_taken && callee->function->is_defined && call_fits(call, callee->function);

@@ -31,6 +31,7 @@ struct Routine {
     bool *carried; /* its span is kept beside it */
     /* For each parameter: the caller passes its span. */
     bool *takes_span;
+    bool gives_span; /* of its result */
 
     bool *reaches; /* for each function: this one calls it, directly or not */
     bool address_taken;
@@ -50,6 +51,8 @@ bool access_is_evident(const Routine *routine, const MemoryAccess *access);
 const PtxVariable *call_variable(const Routine *routine, int at);
 /* The operand that was stored as the whole of an argument of the call at `at`, or NULL. */
 const PtxOperand *argument_value(const Routine *routine, int at, const PtxOperand *argument);
+/* The operand that the instruction stores as the result of a function that gives its span, or NULL. */
+const PtxOperand *returned_pointer(const Routine *routine, int at);
 /* Whether the call may reach that function. */
 bool call_reaches(const Call *call, const Routine *callee);
 /* The label that a ROLE_BRANCH names, or those of a ROLE_SWITCH. */

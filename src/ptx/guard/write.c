@@ -152,6 +152,7 @@ static void write_prologue(Writer *writer, Arena *scratch) {
     EMIT(writer, "ld.param.u64 %%thread, [$thread];\nld.u64 %%outer_nodes, [%%thread+%zu];\n",
          offsetof(GuardThread, nodes));
     write_load_counters(writer);
+    if (writer->routine->gives_span) write_returned_span(writer, (Root){0});
     write_depth_change(writer, 1);
     write_nodes(writer, scratch);
 }

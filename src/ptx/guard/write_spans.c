@@ -69,6 +69,12 @@ static void write_provenance(Writer *writer, const PtxInstruction *instruction, 
         EMIT(writer, "ld.param.u32 %%tag, [$tag%d];\n", from.argument);
         return;
     }
+    if (from.kind == FROM_RESULT) {
+        EMIT(writer, "ld.u64 %%start, [%%thread+%zu];\nld.u64 %%size, [%%thread+%zu];\nld.u32 %%tag, [%%thread+%zu];\n",
+             offsetof(GuardThread, returned.start), offsetof(GuardThread, returned.size),
+             offsetof(GuardThread, returned.tag));
+        return;
+    }
     write_span(writer, from.roots[0], SPACE_GENERIC, "");
     if (from.kind == FROM_VALUE) EMIT(writer, "mov.b64 %%start, " PTX_REGISTER ";\n", index);
     if (from.kind != FROM_CHOICE && from.kind != FROM_EITHER) return;
@@ -88,9 +94,18 @@ static void write_provenance(Writer *writer, const PtxInstruction *instruction, 
     write_selection(writer);
 }
 
+void write_returned_span(Writer *writer, Root holder) {
+    write_span(writer, holder, SPACE_GENERIC, "");
+    EMIT(writer, "st.u64 [%%thread+%zu], %%start;\nst.u64 [%%thread+%zu], %%size;\nst.u32 [%%thread+%zu], %%tag;\n",
+         offsetof(GuardThread, returned.start), offsetof(GuardThread, returned.size),
+         offsetof(GuardThread, returned.tag));
+}
+
 void write_instruction(Writer *writer, int at) {
     const Routine *routine = writer->routine;
     const PtxInstruction *instruction = &routine->function->instructions[at];
+    const PtxOperand *returned = returned_pointer(routine, at);
+    if (returned) write_returned_span(writer, span_holder(routine, returned));
     ptx_print_instruction(writer->out, instruction);
     Operands results = instruction_results(instruction, routine->roles[at]);
     for (int i = 0; i < results.count; i++) {

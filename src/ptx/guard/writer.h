@@ -41,6 +41,7 @@ bool is_foreseen(const Writer *writer, int at);
 /* write_spans.c */
 /* Sets the registers %start, %size and %tag, each followed by `suffix`. The start is an address in `space`. */
 void write_span(Writer *writer, Root holder, Space space, const char *suffix);
+void write_returned_span(Writer *writer, Root holder);
 /* Sets a 64-bit register to the operand's value. */
 void write_value(Writer *writer, const char *target, const PtxOperand *operand);
 /* The instruction, and the spans beside its results. */
