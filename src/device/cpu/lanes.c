@@ -17,7 +17,7 @@
 #define EVERY_LANE _Pragma("clang loop vectorize(assume_safety)") for (int lane = 0; lane < WARP_SIZE; lane++)
 #pragma clang diagnostic ignored "-Wpass-failed"
 #else
-#define EVERY_LANE _Pragma("GCC ivdep") _Pragma("GCC unroll 4") for (int lane = 0; lane < WARP_SIZE; lane++)
+#define EVERY_LANE _Pragma("GCC ivdep") _Pragma("GCC unroll 8") for (int lane = 0; lane < WARP_SIZE; lane++)
 #endif
 
 #define TRUTH(condition) (-(uint32_t)(condition))
@@ -178,6 +178,8 @@ VECTORISED void lanes_fill(void *to, uint64_t value, Lanes lanes, bool wide) {
     u64 *both = to;
     if (wide && lanes == ALL_LANES) {
         EVERY_LANE both[lane] = value;
+    } else if (lanes == ALL_LANES) {
+        EVERY_LANE narrow[lane] = (u32)value;
     } else if (wide) {
         EVERY_LANE both[lane] = blend_wide(both[lane], value, lanes, lane);
     } else {
@@ -185,17 +187,40 @@ VECTORISED void lanes_fill(void *to, uint64_t value, Lanes lanes, bool wide) {
     }
 }
 
+VECTORISED Lanes lanes_at_ends(const uint64_t *values, Lanes lanes) {
+    u64 differs = 0;
+#pragma GCC unroll 8
+    for (int lane = 0; lane < WARP_SIZE - 4; lane++)
+        differs |= -(u64)(values[lane] != values[lane + 1]) & wide_bits[lane];
+    for (int lane = WARP_SIZE - 4; lane < WARP_SIZE - 1; lane++)
+        differs |= (u64)(values[lane] != values[lane + 1]) << lane;
+    Lanes like_next = ~(Lanes)differs & lanes & lanes >> 1;
+    return lanes & ~(like_next & like_next << 1);
+}
+
+/* An offset is over the limit exactly when it, or what it leaves of the limit, is negative. */
 VECTORISED Survey lanes_survey(uint64_t *offsets, const uint64_t *addresses, uint64_t bias, uint64_t limit,
                                uint64_t step, Lanes lanes) {
-    u64 outside = 0, bits = 0, strays = 0, expected = addresses[0] + bias;
+    u64 bits = 0, room = 0, strays = 0, expected = addresses[0];
+    if (lanes == ALL_LANES) {
+        EVERY_LANE {
+            u64 offset = offsets[lane] = addresses[lane] + bias;
+            bits |= offset;
+            room |= limit - offset;
+        }
+    } else {
+        EVERY_LANE {
+            u64 offset = offsets[lane] = addresses[lane] + bias;
+            bits |= offset & wide_truth(lanes, lane);
+            room |= (limit - offset) & wide_truth(lanes, lane);
+        }
+    }
+    bits |= room & SURVEY_OUTSIDE;
+    if (lanes != ALL_LANES || addresses[WARP_SIZE - 1] - expected != (WARP_SIZE - 1) * step)
+        return (Survey){bits, false};
     EVERY_LANE {
-        u64 offset = addresses[lane] + bias;
-        offsets[lane] = offset;
-        /* The limit is below 2^63, so one of these is negative exactly when the offset is over it. */
-        outside |= -((offset | (limit - offset)) >> 63) & wide_bits[lane];
-        bits |= offset & wide_truth(lanes, lane);
-        strays |= offset ^ expected;
+        strays |= addresses[lane] ^ expected;
         expected += step;
     }
-    return (Survey){(Lanes)outside & lanes, bits, strays == 0 && lanes == ALL_LANES};
+    return (Survey){bits, strays == 0};
 }

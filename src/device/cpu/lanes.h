@@ -170,13 +170,18 @@ Lanes lanes_equal(const uint32_t *values, uint32_t value);
 void lanes_blend(void *to, const void *from, Lanes lanes, bool wide);
 void lanes_fill(void *to, uint64_t value, Lanes lanes, bool wide);
 
+/* Without those that hold the same value as both their neighbours. */
+Lanes lanes_at_ends(const uint64_t *values, Lanes lanes);
+
+/* In `bits`, besides the low bits of every offset. */
+#define SURVEY_OUTSIDE (UINT64_C(1) << 63)
+
 /* What one pass over a warp's addresses finds. */
 typedef struct Survey {
-    Lanes outside; /* their offset is over the limit */
-    uint64_t bits; /* of all the lanes' offsets together */
+    uint64_t bits;
     bool in_a_row; /* all 32 lanes follow each other, `step` apart */
 } Survey;
 
-/* Sets each offset to its address plus `bias`. */
+/* Sets each offset to its address plus `bias`. One that is over `limit`, which is below 2^63, is outside. */
 Survey lanes_survey(uint64_t *offsets, const uint64_t *addresses, uint64_t bias, uint64_t limit, uint64_t step,
                     Lanes lanes);

@@ -40,7 +40,7 @@ static MemoryUsage host_usage(Device *device) {
     return (MemoryUsage){.total = total, .free = less(MIN(available, less(total, resident)), untouched)};
 }
 
-static bool host_can_back(Device *device, size_t size) {
+bool cpu_can_back(Device *device, size_t size) {
     if (size < WORTH_ASKING) return true;
     size_t available = host_usage(device).free;
     return size <= available && size / 8 <= available - size;
@@ -61,7 +61,7 @@ static CpuBlock *track_block(Block base, void *allocation, bool never_written, E
 }
 
 CpuBlock *cpu_block_new(Device *device, BlockKind kind, size_t size, bool never_written, Error *error) {
-    char *bytes = host_can_back(device, size) ? calloc(size + BLOCK_ALIGNMENT + BLOCK_GRANULE, 1) : NULL;
+    char *bytes = cpu_can_back(device, size) ? calloc(size + BLOCK_ALIGNMENT + BLOCK_GRANULE, 1) : NULL;
     if (!bytes) {
         error_set(error, ERROR_MEMORY, "cannot allocate %s on cpu", phrase_bytes(size).text);
         return NULL;

@@ -12,6 +12,9 @@ typedef struct CpuBlock {
 
 extern const MemoryOps cpu_memory_ops;
 
+/* Whether the host has this much more memory to give. */
+bool cpu_can_back(Device *device, size_t size);
+
 /* A tracked block of zeros. */
 CpuBlock *cpu_block_new(Device *device, BlockKind kind, size_t size, bool never_written, Error *error);
 void cpu_block_free(CpuBlock *block);

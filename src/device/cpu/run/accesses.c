@@ -21,7 +21,7 @@ static ALWAYS_INLINE uint64_t read_bytes(const char *bytes, unsigned size) {
 
 static ALWAYS_INLINE void gather(void *row, const char *bytes, const uint64_t *offsets, Lanes lanes, unsigned size) {
     if (lanes == ALL_LANES) {
-#pragma GCC unroll 8
+#pragma GCC unroll 32
         for (unsigned lane = 0; lane < WARP_SIZE; lane++)
             lane_put(row, lane, size == 8, read_bytes(bytes + (int64_t)offsets[lane], size));
     } else {
@@ -69,7 +69,7 @@ static uint32_t bits_to_marks(Shade shade, unsigned size, bool is_strict) {
     return marks;
 }
 
-static Lanes marked_lanes(const Plan *plan, const Part *part, unsigned size) {
+static inline Lanes marked_lanes(const Plan *plan, const Part *part, unsigned size) {
     const Marks *marks = part->store->marks;
     if (!marks->count || (part->in_a_row && !marks_any(marks, place_of(plan, part, 0), (size_t)size * WARP_SIZE)))
         return 0;

@@ -181,8 +181,12 @@ static Area *find_by_address(Machine *machine, uint64_t address, unsigned size, 
 }
 
 /* Each op mostly meets the area that it met before. */
+static Area **recent_area(Machine *machine, const Op *op) {
+    return &machine->recent[(uintptr_t)op / sizeof *op % RECENT_AREAS];
+}
+
 static Area *find_cached(Machine *machine, const Op *op, uint64_t address, Part *part) {
-    Area **recent = &machine->recent[(uintptr_t)op / sizeof *op % RECENT_AREAS];
+    Area **recent = recent_area(machine, op);
     if (*recent && holds(*recent, address, op->used_bytes)) return *recent;
     Area *area = find_by_address(machine, address, op->used_bytes, part);
     if (area && area != &part->made) *recent = area;
@@ -200,7 +204,7 @@ static Frame *find_owner(const Machine *machine, const Area *area, uint64_t addr
     return innermost;
 }
 
-static bool attach(Machine *machine, Area *area, Part *part) {
+static inline bool attach(Machine *machine, Area *area, Part *part) {
     part->area = area;
     part->store = NULL;
     part->base = area->start - space_window(area->space);
@@ -244,7 +248,7 @@ static Lanes lanes_on_edge_words(const Op *op, const Part *part, const uint64_t 
     return on_edge;
 }
 
-static bool forbids(const Op *op, const Area *area) {
+static inline bool forbids(const Op *op, const Area *area) {
     if (op->space != SPACE_GENERIC && space_window(op->space) != space_window(area->space)) return true;
     return op->kind != OP_LOAD && (area->space == SPACE_CONST || area->space == SPACE_PARAM);
 }
@@ -276,7 +280,9 @@ static void check_part(const Machine *machine, const Op *op, Part *part, bool by
     uint64_t start = start_of(part);
     Survey survey = lanes_survey(offsets, wide_row(machine->frame, op->a), (uint64_t)op->offset - start,
                                  area->size - op->used_bytes, size, part->lanes);
-    Lanes outside = area->size < op->used_bytes || forbids(op, area) ? part->lanes : survey.outside;
+    Lanes outside = area->size < op->used_bytes || forbids(op, area) ? part->lanes : 0;
+    if (survey.bits & SURVEY_OUTSIDE)
+        EACH_LANE(lane, part->lanes) outside |= (Lanes)(offsets[lane] > area->size - op->used_bytes) << lane;
     if (area->pitch) outside |= lanes_in_padding(area, offsets, part->lanes & ~outside, op->used_bytes);
     if (outside && !forbids(op, area)) outside &= ~lanes_on_edge_words(op, part, offsets, outside);
     if (outside && !by_origin) {
@@ -317,8 +323,25 @@ static Lanes plan_part(Machine *machine, const Op *op, Lanes lanes, Plan *plan, 
     return part->lanes;
 }
 
-bool areas_plan(Machine *machine, const Op *op, Plan *plan) {
-    if (state_of(machine->frame, op->a)->undefined & machine->lanes && !values_allow_address(machine, op)) return false;
+/* The usual case: every lane is sound, in one area outside local memory. */
+static bool plan_at_once(Machine *machine, const Op *op, Plan *plan) {
+    Lanes lanes = machine->lanes;
+    uint32_t origin = 0;
+    if (machine->checked && origin_group(machine->frame, op->a, lanes, &origin) != lanes) return false;
+    Area *area = origin ? area_of_origin(machine, origin) : *recent_area(machine, op);
+    if (!area || area->space == SPACE_LOCAL || area->size < op->used_bytes || forbids(op, area)) return false;
+    unsigned size = access_size(op);
+    Survey survey = lanes_survey(plan->offsets, wide_row(machine->frame, op->a), (uint64_t)op->offset - area->start,
+                                 area->size - op->used_bytes, size, lanes);
+    if ((survey.bits | area->start) & (SURVEY_OUTSIDE | (size - 1))) return false;
+    if (area->pitch && lanes_in_padding(area, plan->offsets, lanes, op->used_bytes)) return false;
+    plan->count = 1;
+    plan->parts->lanes = lanes;
+    plan->parts->in_a_row = survey.in_a_row;
+    return attach(machine, area, plan->parts);
+}
+
+__attribute__((noinline)) static bool plan_in_parts(Machine *machine, const Op *op, Plan *plan) {
     Blame blame;
     blame.lane = WARP_SIZE;
     plan->count = 0;
@@ -328,6 +351,11 @@ bool areas_plan(Machine *machine, const Op *op, Plan *plan) {
     halt(machine, blame.kind, op, blame.lane, "");
     machine->fault->region = blame.region;
     return false;
+}
+
+bool areas_plan(Machine *machine, const Op *op, Plan *plan) {
+    if (state_of(machine->frame, op->a)->undefined & machine->lanes && !values_allow_address(machine, op)) return false;
+    return plan_at_once(machine, op, plan) || plan_in_parts(machine, op, plan);
 }
 
 bool areas_read_byte(Machine *machine, const Op *op, unsigned lane, uint64_t address, uint8_t *byte) {

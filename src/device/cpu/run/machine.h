@@ -6,14 +6,14 @@
 #include "device/cpu/module.h"
 #include "device/cpu/run/frame.h"
 
-enum { MOST_WARPS = 32, BARRIER_COUNT = 16, RECENT_AREAS = 16 };
+enum { MOST_WARPS = 32, BARRIER_COUNT = 16, RECENT_AREAS = 256 };
 
 /* A block, a team's shared memory, or the kernel's parameters. */
 typedef struct Store {
     char *bytes;
     size_t size; /* that may be read */
     Marks *marks;
-    struct Page *pages; /* of check/races.c */
+    struct Page *pages; /* of check/shadow.h */
 } Store;
 
 /* The part of a store that a pointer may reach. */
@@ -115,6 +115,7 @@ typedef struct Machine {
     Area *recent[RECENT_AREAS];
     Table blocks; /* the area of each whole block that has been used, by its address */
     Order order;
+    size_t shadow_size;
     struct UndefinedLoad *sources;
     uint32_t source_count;
     bool printed;
@@ -167,6 +168,13 @@ Region region_of(const Area *area, uint64_t offset, uint32_t size);
 /* Blames a lane of the running strand. The caller may then add to machine->fault. */
 bool halt(Machine *machine, FaultKind kind, const Op *op, unsigned lane, const char *detail);
 bool halt_out_of_memory(Machine *machine);
+
+static inline Access access_of(const Op *op) {
+    return op->kind == OP_LOAD     ? ACCESS_READ
+           : op->kind == OP_STORE  ? ACCESS_WRITE
+           : op->kind == OP_ATOMIC ? ACCESS_ATOMIC
+                                   : ACCESS_NONE;
+}
 
 static inline Site site_of(const Frame *frame, const Op *op) {
     return op->site ? op->site : frame->site;

@@ -19,11 +19,8 @@ Actor actor_at(const Machine *machine, Site site, uint64_t team, uint32_t thread
 }
 
 Actor running_actor(const Machine *machine, const Op *op, unsigned lane) {
-    Access access = op->kind == OP_LOAD     ? ACCESS_READ
-                    : op->kind == OP_STORE  ? ACCESS_WRITE
-                    : op->kind == OP_ATOMIC ? ACCESS_ATOMIC
-                                            : ACCESS_NONE;
-    return actor_at(machine, site_of(machine->frame, op), machine->team->index, thread_of(machine, lane), access);
+    return actor_at(machine, site_of(machine->frame, op), machine->team->index, thread_of(machine, lane),
+                    access_of(op));
 }
 
 Region region_of(const Area *area, uint64_t offset, uint32_t size) {
