@@ -39,7 +39,8 @@ typedef enum OpKind {
     OP_ADDRESS,     /* result = `offset` past the frame's local memory, or past the start of object `detail` */
     OP_IS_CONSTANT, /* result = whether a points to constant memory */
     OP_LOAD,        /* values = `count` elements of `size` bytes at a + offset */
-    OP_STORE,       /* the reverse */
+    OP_LOAD_WORD,   /* likewise, of one plain word */
+    OP_STORE,       /* the reverse of a load */
     OP_ATOMIC,      /* values[0] = the element at a + offset, which becomes `detail` of itself, b and c */
     OP_FENCE,       /* over the scope `detail` */
     OP_JUMP,        /* to `target` */
@@ -54,15 +55,17 @@ typedef enum OpKind {
     OP_KIND_COUNT,
 } OpKind;
 
-#define SPECIAL_REGISTERS(X)                                                                                   \
-    X(TID_X, "%tid.x")                                                                                         \
-    X(TID_Y, "%tid.y")                                                                                         \
-    X(TID_Z, "%tid.z")                                                                                         \
-    X(LANE, "%laneid") X(NTID_X, "%ntid.x") X(NTID_Y, "%ntid.y") X(NTID_Z, "%ntid.z") X(CTAID_X, "%ctaid.x")   \
-        X(CTAID_Y, "%ctaid.y") X(CTAID_Z, "%ctaid.z") X(NCTAID_X, "%nctaid.x") X(NCTAID_Y, "%nctaid.y")        \
-            X(NCTAID_Z, "%nctaid.z") X(WARP, "%warpid") X(WARPS, "%nwarpid") X(SM, "%smid") X(SMS, "%nsmid")   \
-                X(GRID, "%gridid") X(DYNAMIC_SHARED, "%dynamic_smem_size") X(TOTAL_SHARED, "%total_smem_size") \
-                    X(CLOCK, "%clock64") X(ACTIVE, "activemask")
+#define SPECIAL_REGISTERS(X)                                                                                       \
+    X(TID_X, "%tid.x")                                                                                             \
+    X(TID_Y, "%tid.y")                                                                                             \
+    X(TID_Z, "%tid.z")                                                                                             \
+    X(LANE, "%laneid")                                                                                             \
+    X(NTID_X, "%ntid.x")                                                                                           \
+    X(NTID_Y, "%ntid.y") X(NTID_Z, "%ntid.z") X(CTAID_X, "%ctaid.x") X(CTAID_Y, "%ctaid.y") X(CTAID_Z, "%ctaid.z") \
+        X(NCTAID_X, "%nctaid.x") X(NCTAID_Y, "%nctaid.y") X(NCTAID_Z, "%nctaid.z") X(WARP, "%warpid")              \
+            X(WARPS, "%nwarpid") X(SM, "%smid") X(SMS, "%nsmid") X(GRID, "%gridid")                                \
+                X(DYNAMIC_SHARED, "%dynamic_smem_size") X(TOTAL_SHARED, "%total_smem_size") X(CLOCK, "%clock64")   \
+                    X(ACTIVE, "activemask")
 
 typedef enum Special {
 #define X(id, name) SPECIAL_##id,
@@ -142,10 +145,15 @@ typedef struct Op {
     uint8_t size, count;
     uint8_t used_bytes; /* how many of those loaded must be in bounds */
     bool is_strong;     /* volatile, atomic, or a look before an atomic */
+    uint8_t number;     /* tells it from the accesses near it */
     Site site;
     int paragraph;
     const PtxInstruction *instruction;
 } Op;
+
+static inline bool is_load(const Op *op) {
+    return op->kind == OP_LOAD || op->kind == OP_LOAD_WORD;
+}
 
 /* A basic block: "block" means two other things here. */
 typedef struct Paragraph {
@@ -202,6 +210,7 @@ typedef struct Image {
     Routine **routines; /* by PtxFunction.id, as are the next two */
     uint32_t *local_sizes;
     uint64_t *function_addresses; /* the same in every build of the module */
+    uint8_t access_count;
     const PtxLocation **sites;
     Site site_count;
 } Image;

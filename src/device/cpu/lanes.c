@@ -1,26 +1,10 @@
 /* The loops behind the lane operations, written so that the compiler vectorises them. */
-#include "device/cpu/lanes.h"
-
 #include "base/half.h"
+#include "device/cpu/vector.h"
 
 #include <float.h>
 #include <math.h>
 
-/* The loader picks a clone before ThreadSanitizer is ready for it. */
-#if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12 && !defined(__SANITIZE_THREAD__)
-#define VECTORISED __attribute__((target_clones("arch=x86-64-v3", "default")))
-#else
-#define VECTORISED
-#endif
-
-#ifdef __clang__
-#define EVERY_LANE _Pragma("clang loop vectorize(assume_safety)") for (int lane = 0; lane < WARP_SIZE; lane++)
-#pragma clang diagnostic ignored "-Wpass-failed"
-#else
-#define EVERY_LANE _Pragma("GCC ivdep") _Pragma("GCC unroll 8") for (int lane = 0; lane < WARP_SIZE; lane++)
-#endif
-
-#define TRUTH(condition) (-(uint32_t)(condition))
 #define SMALLEST_NORMAL32 FLT_MIN
 #define SMALLEST_NORMAL64 DBL_MIN
 

@@ -35,7 +35,7 @@ static bool precedes(const Check *check, Stamp earlier, Stamp stamp) {
 /* Volatile code in one warp counts on its lanes keeping step, as they do here. */
 static bool may_race(const Check *check, Stamp earlier, Stamp stamp) {
     if (earlier & stamp & STRONG) return false;
-    if ((is_volatile(earlier) || is_volatile(stamp)) && distance(check, earlier, stamp) == 0) return false;
+    if ((is_volatile(earlier) || is_volatile(stamp)) && is_near(check, earlier, stamp)) return false;
     return !precedes(check, earlier, stamp);
 }
 
@@ -54,12 +54,12 @@ static bool remember(const Check *check, Page *page, size_t cell, Stamp stamp) {
     Stamp *firsts = shadow_plane(check, page, PLANE_FIRST);
     if (!firsts) return false;
     Stamp first = firsts[cell], second = stamp_in(page, PLANE_SECOND, cell);
-    bool has_met = distance(check, first, stamp) == 0 && first >> TIME_SHIFT < check->machine->warp->order.synced;
+    bool has_met = is_near(check, first, stamp) && first >> TIME_SHIFT < check->machine->warp->order.synced;
     if (is_settled(check, first, stamp) || has_met) {
         firsts[cell] = stamp;
         return true;
     }
-    if (distance(check, first, stamp) == 0 && !is_settled(check, second, stamp) && distance(check, second, stamp) > 0)
+    if (is_near(check, first, stamp) && !is_settled(check, second, stamp) && !is_near(check, second, stamp))
         return true;
     Stamp *seconds = shadow_plane(check, page, PLANE_SECOND);
     if (seconds) seconds[cell] = stamp;
@@ -160,6 +160,6 @@ bool races_check_lane(const Check *check, unsigned lane, bool changed) {
 
     for (size_t cell = first; cell < end; cell++)
         if (!races_check_cell(check, page, cell, stamp, changed)) return false;
-    bool releases = stamp & STRONG && op->kind != OP_LOAD && (writes || op->detail != COMBINE_CAS);
+    bool releases = stamp & STRONG && !is_load(op) && (writes || op->detail != COMBINE_CAS);
     return !releases || order_release(machine, lane, channel);
 }

@@ -49,13 +49,13 @@ static inline Stamp stamp_in(const Page *page, Plane plane, size_t cell) {
 
 /* The quick test: nothing, an access behind the team's last barrier, or the thread's own. */
 static inline bool is_settled(const Check *check, Stamp earlier, Stamp stamp) {
-    return !earlier || earlier - check->floor < check->settled ||
-           (earlier >= check->floor && !((earlier ^ stamp) & THREAD_MASK));
+    return (earlier == 0) | (earlier - check->floor < check->settled) |
+           ((earlier >= check->floor) & (((earlier ^ stamp) & THREAD_MASK) == 0));
 }
 
-/* 0 within a warp, 1 within a team, else 2. `near` is the team's own. */
-static inline int distance(const Check *check, Stamp stamp, Stamp near) {
-    return stamp < check->floor ? 2 : ((stamp ^ near) & THREAD_MASK) >= WARP_SIZE;
+/* Whether the earlier access is by the same warp. */
+static inline bool is_near(const Check *check, Stamp earlier, Stamp stamp) {
+    return (earlier >= check->floor) & (((earlier ^ stamp) & (THREAD_MASK - WARP_SIZE + 1)) == 0);
 }
 
 /* Those that give false or NULL have halted the launch. */

@@ -1,6 +1,7 @@
 /* Takes a warp's access through the race detector. The usual cases, in which all that came before is settled, are
  * recorded here; whatever needs judging goes to races.c. */
 #include "device/cpu/check/shadow.h"
+#include "device/cpu/vector.h"
 
 /* The page, if the warp covers one of its lines and nothing there needs judging lane by lane. */
 static Page *settled_line(const Check *check, size_t *line) {
@@ -10,7 +11,7 @@ static Page *settled_line(const Check *check, size_t *line) {
     if (!page->split) *page = (Page){.split = (uint8_t)check->split, .by_line = true};
     if (!page->by_line || page->split != check->split) return NULL;
     *line = (at % PAGE_BYTES >> cell_shift(check->split)) / WARP_SIZE;
-    for (Plane plane = 0; plane < (check->op->kind == OP_LOAD ? PLANE_FIRST : PLANE_COUNT); plane++)
+    for (Plane plane = 0; plane < (is_load(check->op) ? PLANE_FIRST : PLANE_COUNT); plane++)
         if (!is_settled(check, stamp_in(page, plane, *line), check->stamp)) return NULL;
     return page;
 }
@@ -48,16 +49,41 @@ static inline bool record_read(const Check *check, const Page *page, size_t cell
         return true;
     }
     if (!seconds) return false;
-    if (distance(check, first, stamp) == 0 && first < synced)
+    if (is_near(check, first, stamp) && first < synced)
         firsts[cell] = stamp;
-    else if (distance(check, first, stamp) > 0 || distance(check, seconds[cell], stamp) == 0 ||
+    else if (!is_near(check, first, stamp) || is_near(check, seconds[cell], stamp) ||
              is_settled(check, seconds[cell], stamp))
         seconds[cell] = stamp;
     return true;
 }
 
+/* Reads of 32 cells in a row, none written. They are mostly a stencil's, whose cells have a reader from elsewhere. */
+VECTORISED static void record_row(const Check *whole, Stamp *firsts, Stamp *seconds) {
+    const Check check = *whole;
+    Stamp stamp = check.stamp;
+    EVERY_LANE {
+        Stamp first = firsts[lane], second = seconds[lane];
+        Stamp is_free = -(Stamp)is_settled(&check, first, stamp);
+        Stamp keeps_far = -(Stamp)(is_near(&check, first, stamp) & !is_near(&check, second, stamp) &
+                                   !is_settled(&check, second, stamp));
+        firsts[lane] = (stamp & is_free) | (first & ~is_free);
+        seconds[lane] = (second & (is_free | keeps_far)) | (stamp & ~(is_free | keeps_far));
+        stamp++;
+    }
+}
+
+static bool sweep_row(const Check *check) {
+    Cursor cursor = cursor_of(check);
+    size_t cell = seek(check, &cursor, 0);
+    Stamp **planes = cursor.page.planes;
+    if (planes[PLANE_WRITE] || !planes[PLANE_SECOND] || cell + WARP_SIZE > (size_t)1 << check->split) return false;
+    record_row(check, planes[PLANE_FIRST] + cell, planes[PLANE_SECOND] + cell);
+    return true;
+}
+
 /* Of the lanes that read one place, the first and the last stand for all. */
 static bool sweep_reads(const Check *whole) {
+    if (whole->part->in_a_row && sweep_row(whole)) return true;
     const Check check = *whole;
     Cursor cursor = cursor_of(whole);
     Stamp synced = check.machine->warp->order.synced << TIME_SHIFT;
@@ -117,7 +143,7 @@ static bool sweep(const Check *check, Lanes changed) {
     size_t line;
     Page *page = check->op->is_strong ? NULL : settled_line(check, &line);
     if (page) return races_check_cell(check, page, line, check->stamp, changed != 0);
-    return check->op->kind == OP_LOAD ? sweep_reads(check) : sweep_writes(check, changed);
+    return is_load(check->op) ? sweep_reads(check) : sweep_writes(check, changed);
 }
 
 static Stamp stamp_of(const Machine *machine, const Op *op) {

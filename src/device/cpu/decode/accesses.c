@@ -142,6 +142,7 @@ static Op *emit_access(Decoder *decoder, OpKind kind, const Transfer *transfer, 
     op->count = (uint8_t)transfer->count;
     op->used_bytes = op->size * op->count;
     op->is_strong = is_strong;
+    op->number = decoder->image->access_count++;
     memcpy(op->values, values, (size_t)transfer->count * sizeof *values);
     return op;
 }
@@ -159,6 +160,7 @@ static void decode_load(Decoder *decoder, int variant) {
     Slot values[MOST_ELEMENTS];
     for (int i = 0; i < transfer.count; i++) values[i] = landing(decoder, &transfer.items[i], transfer.type);
     Op *op = emit_access(decoder, OP_LOAD, &transfer, values, is_strong || is_peek(decoder));
+    if (op->size == WORD && op->count == 1 && !op->is_strong) op->kind = OP_LOAD_WORD;
     uint32_t used = decoder->instruction->used_bytes;
     if (used) op->used_bytes = (uint8_t)MIN(op->used_bytes, 32 - __builtin_clz(used));
     for (int i = 0; i < transfer.count; i++) write_loaded(decoder, &transfer.items[i], values[i], transfer.type);

@@ -19,8 +19,13 @@ static ALWAYS_INLINE uint64_t read_bytes(const char *bytes, unsigned size) {
     return value;
 }
 
-static ALWAYS_INLINE void gather(void *row, const char *bytes, const uint64_t *offsets, Lanes lanes, unsigned size) {
-    if (lanes == ALL_LANES) {
+static ALWAYS_INLINE void gather(void *row, const char *bytes, const uint64_t *offsets, Lanes lanes, bool is_dense,
+                                 unsigned size) {
+    if (is_dense && size >= WORD) {
+        bytes += offsets[0];
+#pragma GCC unroll 16
+        for (unsigned at = 0; at < size * WARP_SIZE; at += 16) memcpy((char *)row + at, bytes + at, 16);
+    } else if (lanes == ALL_LANES) {
 #pragma GCC unroll 32
         for (unsigned lane = 0; lane < WARP_SIZE; lane++)
             lane_put(row, lane, size == 8, read_bytes(bytes + (int64_t)offsets[lane], size));
@@ -29,7 +34,14 @@ static ALWAYS_INLINE void gather(void *row, const char *bytes, const uint64_t *o
     }
 }
 
-static ALWAYS_INLINE void scatter(char *bytes, const void *row, const uint64_t *offsets, Lanes lanes, unsigned size) {
+static ALWAYS_INLINE void scatter(char *bytes, const void *row, const uint64_t *offsets, Lanes lanes, bool is_dense,
+                                  unsigned size) {
+    if (is_dense && size >= WORD) {
+        bytes += offsets[0];
+#pragma GCC unroll 16
+        for (unsigned at = 0; at < size * WARP_SIZE; at += 16) memcpy(bytes + at, (const char *)row + at, 16);
+        return;
+    }
     EACH_LANE(lane, lanes) {
         uint64_t value = lane_get(row, lane, size == 8);
         memcpy(bytes + offsets[lane], &value, size);
@@ -46,10 +58,6 @@ static ALWAYS_INLINE Lanes scatter_comparing(char *bytes, const void *row, const
         memcpy(bytes + offsets[lane], &value, size);
     }
     return changed;
-}
-
-static bool is_one_copy(const Op *op, const Part *part) {
-    return part->in_a_row && op->count == 1 && op->size >= WORD;
 }
 
 /* A bit for each byte becomes eight. */
@@ -116,18 +124,10 @@ static void note_poll(const Machine *machine, uint64_t address, uint64_t seen) {
     machine->warp->polled = (machine->warp->polled * 31 + address + seen * 0x9e3779b97f4a7c15) | 1;
 }
 
-static bool load_part(Machine *machine, const Op *op, const Plan *plan, const Part *part) {
+static bool follow_load(Machine *machine, const Op *op, const Plan *plan, const Part *part) {
     Frame *frame = machine->frame;
-    const char *bytes = part->store->bytes + part->base;
-    for (int i = 0; i < op->count; i++, bytes += op->size) {
-        Row *row = frame->rows + op->values[i];
-        if (is_one_copy(op, part))
-            memcpy(row, bytes + (int64_t)plan->offsets[0], (size_t)op->size * WARP_SIZE);
-        else
-            WITH_SIZE(op->size, gather, row, bytes, plan->offsets, part->lanes);
-        state_clear(state_of(frame, op->values[i]), part->lanes);
-    }
     unsigned first = first_lane(part->lanes);
+    for (int i = 0; i < op->count; i++) state_clear(state_of(frame, op->values[i]), part->lanes);
     if (op->is_strong)
         note_poll(machine, place_of(plan, part, first), lane_get(frame->rows + op->values[0], first, op->size == 8));
     Lanes marked = marked_lanes(plan, part, access_size(op));
@@ -135,6 +135,14 @@ static bool load_part(Machine *machine, const Op *op, const Plan *plan, const Pa
     if (!machine->checked) return true;
     load_origins(machine, op, plan, part);
     return races_check(machine, op, plan, part, 0);
+}
+
+static bool load_part(Machine *machine, const Op *op, const Plan *plan, const Part *part) {
+    const char *bytes = part->store->bytes + part->base;
+    for (int i = 0; i < op->count; i++, bytes += op->size)
+        WITH_SIZE(op->size, gather, machine->frame->rows + op->values[i], bytes, plan->offsets, part->lanes,
+                  part->in_a_row && op->count == 1);
+    return follow_load(machine, op, plan, part);
 }
 
 static void store_lane_marks(Machine *machine, const Part *part, size_t at, unsigned size, Shade shade) {
@@ -184,10 +192,8 @@ static bool store_part(Machine *machine, const Op *op, const Plan *plan, const P
         const void *row = row_of(machine->frame, op->values[i]);
         if (op->is_strong || (machine->checked && changed != part->lanes))
             changed |= WITH_SIZE(op->size, scatter_comparing, bytes, row, plan->offsets, part->lanes);
-        else if (is_one_copy(op, part))
-            memcpy(bytes + plan->offsets[0], row, (size_t)op->size * WARP_SIZE);
         else
-            WITH_SIZE(op->size, scatter, bytes, row, plan->offsets, part->lanes);
+            WITH_SIZE(op->size, scatter, bytes, row, plan->offsets, part->lanes, part->in_a_row && op->count == 1);
     }
     machine->progress += op->is_strong && changed && is_global;
     return !machine->checked || races_check(machine, op, plan, part, changed);
@@ -253,6 +259,18 @@ static bool atomic_part(Machine *machine, const Op *op, const Plan *plan, const 
 
 static void note_access(Machine *machine, const Op *op) {
     if (machine->checked && machine->entry->has_barriers) barriers_note_access(machine, op);
+}
+
+/* Most loads are of one word, and go where they went before. */
+const Op *step_load_word(Machine *machine, const Op *op) {
+    Plan plan;
+    if (!areas_plan_again(machine, op, &plan, WORD)) return step_load(machine, op);
+    const Part *part = plan.parts;
+    gather(machine->frame->rows + op->values[0], part->store->bytes + part->base, plan.offsets, part->lanes,
+           part->in_a_row, WORD);
+    if (!machine->tracking && !part->store->marks->count) return op + 1;
+    note_access(machine, op);
+    return follow_load(machine, op, &plan, part) ? op + 1 : NULL;
 }
 
 const Op *step_load(Machine *machine, const Op *op) {

@@ -180,16 +180,11 @@ static Area *find_by_address(Machine *machine, uint64_t address, unsigned size, 
     return area || is_shared ? area : find_live_block(machine, address);
 }
 
-/* Each op mostly meets the area that it met before. */
-static Area **recent_area(Machine *machine, const Op *op) {
-    return &machine->recent[(uintptr_t)op / sizeof *op % RECENT_AREAS];
-}
-
 static Area *find_cached(Machine *machine, const Op *op, uint64_t address, Part *part) {
-    Area **recent = recent_area(machine, op);
-    if (*recent && holds(*recent, address, op->used_bytes)) return *recent;
+    if (machine->recent && holds(machine->recent, address, op->used_bytes)) return machine->recent;
     Area *area = find_by_address(machine, address, op->used_bytes, part);
-    if (area && area != &part->made) *recent = area;
+    /* A whole block may hold a binding, which has to be found first. */
+    if (area && area != &part->made && (!machine->checked || area->binding != NO_BINDING)) machine->recent = area;
     return area ? area : find_nearby(machine, address);
 }
 
@@ -224,7 +219,7 @@ static uint64_t start_of(const Part *part) {
     return part->area->start + (part->area->space == SPACE_LOCAL ? part->frame->local_base : 0);
 }
 
-static Lanes lanes_in_padding(const Area *area, const uint64_t *offsets, Lanes lanes, unsigned size) {
+Lanes lanes_in_padding(const Area *area, const uint64_t *offsets, Lanes lanes, unsigned size) {
     Lanes outside = 0;
     uint64_t row = 0;
     EACH_LANE(lane, lanes) {
@@ -237,7 +232,7 @@ static Lanes lanes_in_padding(const Area *area, const uint64_t *offsets, Lanes l
 /* An atomic on one or two bytes is built from a load and a compare-and-swap of the word around them. */
 static Lanes lanes_on_edge_words(const Op *op, const Part *part, const uint64_t *offsets, Lanes lanes) {
     bool keeps_neighbours =
-        op->kind == OP_LOAD || op->detail == COMBINE_CAS || op->detail == COMBINE_AND || op->detail == COMBINE_OR;
+        is_load(op) || op->detail == COMBINE_CAS || op->detail == COMBINE_AND || op->detail == COMBINE_OR;
     if (!op->is_strong || !keeps_neighbours || access_size(op) != WORD || !part->area->block) return 0;
     Lanes on_edge = 0;
     EACH_LANE(lane, lanes) {
@@ -250,7 +245,7 @@ static Lanes lanes_on_edge_words(const Op *op, const Part *part, const uint64_t 
 
 static inline bool forbids(const Op *op, const Area *area) {
     if (op->space != SPACE_GENERIC && space_window(op->space) != space_window(area->space)) return true;
-    return op->kind != OP_LOAD && (area->space == SPACE_CONST || area->space == SPACE_PARAM);
+    return !is_load(op) && (area->space == SPACE_CONST || area->space == SPACE_PARAM);
 }
 
 /* The lowest lane at fault so far. */
@@ -323,39 +318,38 @@ static Lanes plan_part(Machine *machine, const Op *op, Lanes lanes, Plan *plan, 
     return part->lanes;
 }
 
-/* The usual case: every lane is sound, in one area outside local memory. */
-static bool plan_at_once(Machine *machine, const Op *op, Plan *plan) {
-    Lanes lanes = machine->lanes;
+/* The op's next run can then take the short way. */
+static void remember_plan(Machine *machine, const Op *op, const Plan *plan) {
+    const Part *part = plan->parts;
+    const Area *area = part->area;
+    if (plan->count > 1 || !part->store || area == &part->made || area->size < op->used_bytes ||
+        area->start % access_size(op))
+        return;
     uint32_t origin = 0;
-    if (machine->checked && origin_group(machine->frame, op->a, lanes, &origin) != lanes) return false;
-    Area *area = origin ? area_of_origin(machine, origin) : *recent_area(machine, op);
-    if (!area || area->space == SPACE_LOCAL || area->size < op->used_bytes || forbids(op, area)) return false;
-    unsigned size = access_size(op);
-    Survey survey = lanes_survey(plan->offsets, wide_row(machine->frame, op->a), (uint64_t)op->offset - area->start,
-                                 area->size - op->used_bytes, size, lanes);
-    if ((survey.bits | area->start) & (SURVEY_OUTSIDE | (size - 1))) return false;
-    if (area->pitch && lanes_in_padding(area, plan->offsets, lanes, op->used_bytes)) return false;
-    plan->count = 1;
-    plan->parts->lanes = lanes;
-    plan->parts->in_a_row = survey.in_a_row;
-    return attach(machine, area, plan->parts);
+    if (machine->checked) origin_group(machine->frame, op->a, machine->lanes, &origin);
+    *shortcut_of(machine, op) = (Shortcut){op,
+                                           origin,
+                                           area,
+                                           area->space == SPACE_SHARED ? NULL : part->store,
+                                           part->base,
+                                           (uint64_t)op->offset - area->start,
+                                           area->size - op->used_bytes};
 }
 
-__attribute__((noinline)) static bool plan_in_parts(Machine *machine, const Op *op, Plan *plan) {
+bool areas_plan_fully(Machine *machine, const Op *op, Plan *plan) {
+    if (state_of(machine->frame, op->a)->undefined & machine->lanes && !values_allow_address(machine, op)) return false;
     Blame blame;
     blame.lane = WARP_SIZE;
     plan->count = 0;
     for (Lanes left = machine->lanes; left && !machine->halted;) left &= ~plan_part(machine, op, left, plan, &blame);
     if (machine->halted) return false;
-    if (blame.lane == WARP_SIZE) return true;
+    if (blame.lane == WARP_SIZE) {
+        remember_plan(machine, op, plan);
+        return true;
+    }
     halt(machine, blame.kind, op, blame.lane, "");
     machine->fault->region = blame.region;
     return false;
-}
-
-bool areas_plan(Machine *machine, const Op *op, Plan *plan) {
-    if (state_of(machine->frame, op->a)->undefined & machine->lanes && !values_allow_address(machine, op)) return false;
-    return plan_at_once(machine, op, plan) || plan_in_parts(machine, op, plan);
 }
 
 bool areas_read_byte(Machine *machine, const Op *op, unsigned lane, uint64_t address, uint8_t *byte) {

@@ -6,7 +6,7 @@
 #include "device/cpu/module.h"
 #include "device/cpu/run/frame.h"
 
-enum { MOST_WARPS = 32, BARRIER_COUNT = 16, RECENT_AREAS = 256 };
+enum { MOST_WARPS = 32, BARRIER_COUNT = 16, SHORTCUTS = 128 };
 
 /* A block, a team's shared memory, or the kernel's parameters. */
 typedef struct Store {
@@ -26,6 +26,16 @@ typedef struct Area {
     int binding;
     const Object *object;
 } Area;
+
+/* Where all of an op's lanes went the last time, which is mostly where they go again. */
+typedef struct Shortcut {
+    const Op *op;
+    uint32_t origin;
+    const Area *area;
+    Store *store; /* NULL for the running team's shared memory */
+    size_t base;
+    uint64_t bias, limit; /* for lanes_survey */
+} Shortcut;
 
 typedef enum Wait { WAIT_NONE, WAIT_TURN, WAIT_WARP, WAIT_BARRIER } Wait;
 
@@ -112,7 +122,8 @@ typedef struct Machine {
     Area all_shared, parameters;
     uint32_t *parameter_origins; /* by 8 bytes of the parameters */
     bool has_lists;              /* some binding is reached through memory */
-    Area *recent[RECENT_AREAS];
+    Area *recent;
+    Shortcut shortcuts[SHORTCUTS];
     Table blocks; /* the area of each whole block that has been used, by its address */
     Order order;
     size_t shadow_size;
@@ -124,8 +135,8 @@ typedef struct Machine {
 /* Runs one op of the running strand and gives its next; NULL if the strand has ended or waits, or the launch halts. */
 typedef const Op *Step(Machine *machine, const Op *op);
 
-Step step_load, step_store, step_atomic, step_is_constant, step_call, step_return, step_exit, step_barrier,
-    step_exchange;
+Step step_load, step_load_word, step_store, step_atomic, step_is_constant, step_call, step_return, step_exit,
+    step_barrier, step_exchange;
 
 /* ---- grid.c, warp.c and calls.c ---- */
 
@@ -170,7 +181,7 @@ bool halt(Machine *machine, FaultKind kind, const Op *op, unsigned lane, const c
 bool halt_out_of_memory(Machine *machine);
 
 static inline Access access_of(const Op *op) {
-    return op->kind == OP_LOAD     ? ACCESS_READ
+    return is_load(op)             ? ACCESS_READ
            : op->kind == OP_STORE  ? ACCESS_WRITE
            : op->kind == OP_ATOMIC ? ACCESS_ATOMIC
                                    : ACCESS_NONE;

@@ -130,6 +130,8 @@ static const Op *step_special(Machine *machine, const Op *op) {
     }
     if (op->detail == SPECIAL_LANE) {
         EACH_LANE(lane, machine->lanes) result->lanes[lane] = lane;
+    } else if (machine->lanes == frame->lanes) {
+        *result = machine->thread_ids[machine->warp->index][op->detail];
     } else {
         lanes_blend(result, &machine->thread_ids[machine->warp->index][op->detail], machine->lanes, false);
     }
@@ -186,6 +188,7 @@ static Step *const steps[OP_KIND_COUNT] = {
     [OP_ADDRESS] = step_address,
     [OP_IS_CONSTANT] = step_is_constant,
     [OP_LOAD] = step_load,
+    [OP_LOAD_WORD] = step_load_word,
     [OP_STORE] = step_store,
     [OP_ATOMIC] = step_atomic,
     [OP_FENCE] = step_fence,
@@ -208,28 +211,36 @@ static inline void track(const Frame *frame, const Op *op, Lanes lanes) {
         state_clear(&frame->states[op->result], lanes);
 }
 
-/* A run of computations. Lanes that have left the frame need no care, so most results are written whole. */
-static const Op *compute(const Machine *machine, const Op *op) {
-    const Frame *frame = machine->frame;
+/* Lanes that have left the frame need no care, so with all the others running, results are written whole. */
+static inline const Op *compute_whole(const Frame *frame, const Op *op, bool tracking) {
     Row *rows = frame->rows;
     const Row *constants = frame->routine->constants_end;
-    const Lanes lanes = machine->lanes;
-    const bool is_whole = lanes == frame->lanes, tracking = machine->tracking;
-    const uintptr_t meeting = machine->meeting;
-    _Alignas(64) Row spare[2];
     do {
-        if (tracking) track(frame, op, lanes);
-        op->function(is_whole ? rows + op->result : spare, (op->a < 0 ? constants : rows) + op->a,
-                     (op->b < 0 ? constants : rows) + op->b, (op->c < 0 ? constants : rows) + op->c, op->detail);
-        if (!is_whole) lanes_blend(rows + op->result, spare, lanes, op->wide & WIDE_RESULT);
-        op++;
-    } while (op->kind == OP_COMPUTE && (uintptr_t)op < meeting);
+        if (tracking) track(frame, op, frame->lanes);
+        op->function(rows + op->result, (op->a < 0 ? constants : rows) + op->a, (op->b < 0 ? constants : rows) + op->b,
+                     (op->c < 0 ? constants : rows) + op->c, op->detail);
+    } while ((++op)->kind == OP_COMPUTE);
     return op;
 }
 
+static const Op *compute_some(const Machine *machine, const Op *op) {
+    const Frame *frame = machine->frame;
+    _Alignas(64) Row spare[2];
+    if (machine->tracking) track(frame, op, machine->lanes);
+    op->function(spare, row_of(frame, op->a), row_of(frame, op->b), row_of(frame, op->c), op->detail);
+    lanes_blend(frame->rows + op->result, spare, machine->lanes, op->wide & WIDE_RESULT);
+    return op + 1;
+}
+
 static void run_strand(Machine *machine, const Op *op) {
-    while (op && (uintptr_t)op < machine->meeting)
-        op = op->kind == OP_COMPUTE ? compute(machine, op) : steps[op->kind](machine, op);
+    while (op && (uintptr_t)op < machine->meeting) {
+        if (op->kind != OP_COMPUTE)
+            op = steps[op->kind](machine, op);
+        else if (machine->lanes != machine->frame->lanes)
+            op = compute_some(machine, op);
+        else
+            op = machine->tracking ? compute_whole(machine->frame, op, true) : compute_whole(machine->frame, op, false);
+    }
     if (op) warp_park(machine, op, WAIT_NONE);
 }
 

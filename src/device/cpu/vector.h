@@ -1,0 +1,20 @@
+/* Marks for loops over a warp that the compiler is to vectorise, for AVX2 too where the host has it. */
+#pragma once
+
+#include "device/cpu/lanes.h"
+
+/* The loader picks a clone before ThreadSanitizer is ready for it. */
+#if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12 && !defined(__SANITIZE_THREAD__)
+#define VECTORISED __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define VECTORISED
+#endif
+
+#ifdef __clang__
+#define EVERY_LANE _Pragma("clang loop vectorize(assume_safety)") for (int lane = 0; lane < WARP_SIZE; lane++)
+#pragma clang diagnostic ignored "-Wpass-failed"
+#else
+#define EVERY_LANE _Pragma("GCC ivdep") _Pragma("GCC unroll 8") for (int lane = 0; lane < WARP_SIZE; lane++)
+#endif
+
+#define TRUTH(condition) (-(uint32_t)(condition))
