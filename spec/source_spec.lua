@@ -88,7 +88,9 @@ describe("CUDA source", function()
 
   it("takes a file name as text", function()
     local path = folder:write('a "é" \\ ??= %s\n#error.cu', KERNEL)
-    assert.equal(42, result_of(cuda.compile_file(path)))
+    local module = cuda.compile_file(path)
+    assert.equal(42, result_of(module))
+    assert.matches([[a \042\303\251\042 \\ ]], module.ptx, 1, true) -- the assembler cannot read \"
   end)
 
   it("refuses more than 16 MiB", function()

@@ -1,21 +1,27 @@
 -- What the checks cost on a GPU: each kernel's time as a multiple of its time with checked = false.
--- "Unproved" is the same launch with a timeout, which keeps every check in the kernel.
+-- A launch with a timeout is never proved, so it keeps every check, and its blocks watch the clock.
 local cuda = require "cudalua"
+local harness = require "spec.bench.support.harness"
+local scratch = require "spec.support.scratch"
+
+local TITLE = "Checked kernels, as multiples of their time with checked = false"
+harness.need_gpu(TITLE)
 
 local sanitized = arg[1] == "--sanitized"
-
-if cuda.device().kind ~= "gpu" then
-  print("The guard's benchmark needs a GPU.")
-  return
-end
-
-local module = cuda.compile_file "spec/guard/proofs.cu"
+local module = cuda.compile(scratch.read "spec/guard/proofs.cu":match "(.*)// Each of the rest"
+  .. scratch.read "spec/bench/support/data_dependent.cu")
 local SIDE, MATRIX = 8192, 2048
 local COUNT = SIDE * SIDE
 
 -- Whole numbers, so that every order of adding gives the same floats.
 local function numbers(shape, seed)
   return (cuda.random(shape, { seed = seed }) * 8):floor()
+end
+
+-- Each is within 4096 of its own place, as a mesh's neighbours are.
+local function nearby(count, limit)
+  local values = { at = cuda.range(0, count - 1), noise = cuda.random(count, { seed = 3 }), limit = limit }
+  return cuda.map("(at + int(noise * 4096)) % int(limit)", values, { dtype = "int32" })
 end
 
 local function matmul(name, tile)
@@ -64,6 +70,22 @@ local workloads = {
   end },
   { "tiled matmul", 1.3, matmul("tiled_matmul", 32) },
   { "naive matmul", 2, matmul("naive_matmul", 16) },
+  { "gather", false, function()
+    local values, indices, out = numbers(COUNT, 1), nearby(COUNT, COUNT), cuda.zeros(COUNT)
+    return "gather", { threads = COUNT, block = 256 }, { values, indices, out, COUNT }, out,
+      function() return out:equals(values:take(indices + 1)) end
+  end },
+  { "histogram", false, function()
+    local pixels, bins = (cuda.random(COUNT, { seed = 1 }) * 255):astype "uint8", cuda.zeros(256, "int32")
+    return "histogram", { grid = 4096, block = 256 }, { pixels, COUNT, bins }, bins,
+      function() return (bins * cuda.range(0, 255):astype "int64"):sum() == pixels:sum() end
+  end },
+  { "sparse matrix times vector", false, function()
+    local rows = COUNT // 8
+    local columns, values, x, y = nearby(COUNT, rows), numbers(COUNT, 1), numbers(rows, 2), cuda.zeros(rows)
+    return "sparse_product", { threads = rows, block = 256 }, { cuda.range(0, COUNT, 8), columns, values, x, y, rows },
+      y, function() return y:equals((values * x:take(columns + 1)):reshape { rows, 8 }:sum(2):reshape { rows }) end
+  end },
 }
 
 local function median_seconds(prepare, extra)
@@ -91,22 +113,22 @@ end
 
 -- The times of the unchecked kernels under compute-sanitizer's memcheck; none if it is not installed.
 local function sanitizer_seconds()
-  local scratch, seconds = require "spec.support.scratch", {}
+  local seconds = {}
   local command = "compute-sanitizer --target-processes all %s %s --sanitized"
   local output = scratch.shell(command:format(scratch.lua, scratch.quote(arg[0])))
   for number in output:gmatch "seconds\t(%S+)" do seconds[#seconds + 1] = tonumber(number) end
   return seconds
 end
 
-local under_sanitizer = sanitizer_seconds()
-print(("The cost of checks on %s\n"):format(cuda.device().name))
-print "| Kernel | checked = false | Checked | Target | Checked, unproved | compute-sanitizer |"
-print "|---|---|---|---|---|---|"
+local under_sanitizer, rows = sanitizer_seconds(), {}
 for i, workload in ipairs(workloads) do
   local title, target, prepare = table.unpack(workload)
   local plain = median_seconds(prepare, { checked = false })
-  local function ratio(seconds) return seconds and ("%.2f x"):format(seconds / plain) or "not run" end
-  local checked, unproved = median_seconds(prepare, {}), median_seconds(prepare, { timeout = 60 })
-  print(("| %s | %.3f ms | %s | %.2f x | %s | %s |"):format(title, plain * 1e3, ratio(checked), target,
-    ratio(unproved), ratio(under_sanitizer[i])))
+  rows[i] = {
+    title, harness.ratio(plain, 1e-3, "%.3f ms"), harness.ratio(median_seconds(prepare, {}), plain),
+    target and ("%.2f"):format(target) or "", harness.ratio(median_seconds(prepare, { timeout = 60 }), plain),
+    harness.ratio(under_sanitizer[i], plain, "%.0f"),
+  }
 end
+harness.print_table(TITLE,
+  { "Kernel", "`checked = false`", "Checked", "Target", "With a timeout", "compute-sanitizer" }, rows)

@@ -56,7 +56,7 @@ static bool assemble(const Subject *subject, Error *error) {
     if (support && build) {
         Text text = {0};
         text_add_bytes(&text, build->ptx, build->length);
-        guard_write(&text, subject->guard, support);
+        guard_write(&text, subject->guard, support, ALL_VARIANTS);
         guarded = unit_from_ptx(text.bytes, text.length, error);
         text_free(&text);
     }

@@ -146,10 +146,24 @@ static const char *fetch(Run *run, nvrtcResult (*get_size)(nvrtcProgram, size_t 
     return text && check(run, get(run->program, text)) ? text : NULL;
 }
 
+/* The assembler takes a quote as the end of a file's name even after a backslash, so it is written in octal. */
+static void add_ptx(Text *output, const char *ptx) {
+    const char *copied = ptx;
+    for (const char *at = ptx; (at = strstr(at, "\n\t.file\t"));) {
+        for (at++; *at && *at != '\n'; at++) {
+            if (*at != '\\' || !at[1] || *++at != '"') continue;
+            text_add_bytes(output, copied, (size_t)(at - copied));
+            text_add(output, "042");
+            copied = at + 1;
+        }
+    }
+    add_terminated(output, copied);
+}
+
 static bool add_products(Run *run, const char *log, Text *output) {
     const char *ptx = fetch(run, run->nvrtc->GetPTXSize, run->nvrtc->GetPTX);
     if (!ptx) return false;
-    add_terminated(output, ptx);
+    add_ptx(output, ptx);
     diagnostics_add_warnings(log, run->job->installation, output);
     add_terminated(output, "");
     Strings instances = run->job->source->instances;

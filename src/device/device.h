@@ -196,6 +196,7 @@ struct Device {
     const KernelOps *kernels;  /* what the runtime calls: `executor` itself, or the guard around it */
     const KernelOps *executor; /* what runs PTX */
 
+    bool inherited;       /* the process is a fork of the one that opened it, and cannot use it */
     atomic_bool lost;     /* an unchecked kernel has destroyed its context */
     pthread_mutex_t lock; /* over all that follows */
     Phrase culprit;       /* which launch lost it, once that is known */

@@ -4,10 +4,9 @@
 #include "runtime/formula.h"
 #include "runtime/walk.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum { THREADS = 256, WIDEST_ACCESS = 16, TILE = 64, SMALLEST_TILED = 16, MOST_BLOCK_ROWS = 65535 };
+enum { THREADS = 256, DEPTH = 2, WIDEST_ACCESS = 16, TILE = 64, SMALLEST_TILED = 16, MOST_BLOCK_ROWS = 65535 };
 
 /* Operand 0 is the result. */
 typedef struct Job {
@@ -17,11 +16,6 @@ typedef struct Job {
     Walk walk;
     Variant variant;
 } Job;
-
-static int tuned(const char *name, int otherwise) { /* TUNE */
-    const char *value = getenv(name);               /* TUNE */
-    return value ? atoi(value) : otherwise;         /* TUNE */
-} /* TUNE */
 
 static int64_t itemsize(const Job *job, int i) {
     return dtypes[job->formula->dtypes[i]].size;
@@ -90,13 +84,13 @@ static void choose_variant(Job *job) {
     if (job->walk.rank > 2) return;
     if (choose_tiles(job)) {
         variant->loop = LOOP_TILES;
-        variant->depth = (uint8_t)tuned("TUNE_TILE", TILE);
+        variant->depth = TILE;
         return;
     }
     int64_t pack = WIDEST_ACCESS / largest_itemsize(job);
     variant->loop = LOOP_ROWS;
     variant->pack = can_pack(job, pack) ? (uint8_t)pack : 1;
-    variant->depth = (uint8_t)(variant->pack > 1 ? tuned("TUNE_DEPTH", 2) : tuned("TUNE_DEPTH1", 4));
+    variant->depth = DEPTH;
 }
 
 static uint32_t power_of_two_over(uint64_t value, uint32_t most) {
@@ -123,9 +117,8 @@ static void choose_geometry(const Job *job, BuiltinLaunch *launch) {
     } else {
         /* Short rows share a block, but a warp is not split over rows while one row can fill it. */
         uint64_t packs = MAX(columns / job->variant.pack, 1);
-        uint32_t threads = (uint32_t)tuned("TUNE_THREADS", THREADS);
-        uint32_t across = power_of_two_over(MAX(divide_up(packs, depth), MIN(packs, 32)), threads);
-        launch->block = (Dim3){across, (uint32_t)MIN(threads / across, rows), 1};
+        uint32_t across = power_of_two_over(MAX(divide_up(packs, depth), MIN(packs, 32)), THREADS);
+        launch->block = (Dim3){across, (uint32_t)MIN(THREADS / across, rows), 1};
         launch->grid = grid_of(divide_up(packs, across * depth), divide_up(rows, launch->block.y));
     }
 }

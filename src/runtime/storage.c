@@ -90,7 +90,7 @@ static bool take_locked_memory(Storage *storage, Device *gpu, size_t size, Error
 static Device *gpu_for_locking(const Session *session) {
     Device *gpu = session->device;
     if (!gpu || gpu->is_host) gpu = registry_gpus()->count > 0 ? registry_gpus()->gpus[0] : NULL;
-    return gpu && !gpu->lost ? gpu : NULL;
+    return gpu && !gpu->lost && !gpu->inherited ? gpu : NULL;
 }
 
 Storage *storage_allocate(Session *session, Device *device, size_t size, bool pinned, Error *error) {

@@ -9,10 +9,9 @@ enum { OLDEST_DRIVER = 12080 };
 
 Driver driver;
 static Gpu gpus[MOST_GPUS];
-static bool forked;
 
 static void note_fork(void) {
-    forked = true;
+    for (int i = 0; i < MOST_GPUS; i++) gpus[i].device.inherited = true;
 }
 
 static Phrase explain_absence(cudaError_t status, int version) {
@@ -149,7 +148,7 @@ static cudaError_t open_gpu(Gpu *gpu) {
 }
 
 static bool make_usable(Gpu *gpu, Error *error) {
-    if (forked) {
+    if (gpu->device.inherited) {
         FAIL(error, ERROR_DEVICE, "%s cannot be used after fork: CUDA was started in the parent process",
              gpu->device.id);
         return HINT(error, "fork before the first use of a GPU, or start a new program in the child");
@@ -164,7 +163,7 @@ static bool make_usable(Gpu *gpu, Error *error) {
 Visit gpu_enter(Device *device, Error *error) {
     Visit visit = {.gpu = (Gpu *)device};
     Error ignored;
-    bool usable = visit.gpu->context && !device->lost && !forked;
+    bool usable = visit.gpu->context && !device->lost && !device->inherited;
     if (!usable && !make_usable(visit.gpu, error ? error : &ignored)) return (Visit){0};
     driver.cuCtxGetCurrent(&visit.outer);
     if (visit.outer == visit.gpu->context) return visit;

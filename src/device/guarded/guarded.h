@@ -7,7 +7,7 @@
 typedef struct GuardedKernel {
     DeviceKernel base;
     const char *symbol;
-    DeviceKernel *plain, *variants[VARIANT_COUNT]; /* the executor's */
+    DeviceKernel *plain, *variants[VARIANT_COUNT]; /* the executor's; a variant is NULL until it has been found */
     const GuardPlan *plan;                         /* NULL if the module has no guard */
     struct Verdicts *verdicts;                     /* on recent launches; made on first need */
     struct GuardedKernel *next;
@@ -16,6 +16,8 @@ typedef struct GuardedKernel {
 typedef struct GuardedModule {
     DeviceModule base;
     DeviceModule *loaded; /* the executor's, with the plain kernels and their variants */
+    DeviceModule *late;   /* a second copy with the `deferred` variants, once one is needed */
+    Variants deferred;
     Arena arena;
     Guard *guard; /* NULL if it is not checkable, or if `obstacle` says why none could be made */
     const char *obstacle;
@@ -31,6 +33,8 @@ DeviceModule *guarded_load(Device *device, Unit *unit, bool checkable, Error *er
 void guarded_unload(DeviceModule *base);
 DeviceKernel *guarded_find_kernel(DeviceModule *base, const char *symbol, Error *error);
 Block *guarded_find_global(DeviceModule *base, const char *symbol, Error *error);
+/* One of those that the kernel's plan has a symbol for. */
+DeviceKernel *guarded_find_variant(GuardedKernel *kernel, Variant variant, Error *error);
 /* NULL once it has been unloaded. */
 const GuardedModule *guarded_module_numbered(uint32_t id);
 
@@ -63,6 +67,11 @@ bool watch_prepare(DeviceStream *stream, const GuardPlan *plan, const Launch *la
 /* On an idle stream: fetches and clears the record of a fault. */
 bool watch_take_trouble(DeviceStream *stream, GuardTrouble *trouble, Error *error);
 
+/* Mapped memory stays shared across a fork, so a child must neither read nor write its parent's notices. */
+static inline Watch *own_watch(const DeviceStream *stream) {
+    return stream->device->inherited ? NULL : stream->watch;
+}
+
 static inline bool span_is_pitched(const Span *span) {
     return span->rows > 1 && span->width > 0 && span->pitch != span->width;
 }
@@ -71,8 +80,9 @@ static inline GuardWord binding_tag(const Launch *launch, int index) {
     return (GuardWord)index * TAG_KINDS + (span_is_pitched(&launch->bindings[index].span) ? TAG_ROW : TAG_BINDING);
 }
 
-/* verdicts.c: `pointers` is followed by the pitches, and the kernel's plan has a forecast. */
-bool launch_is_proved(GuardedKernel *kernel, const Launch *launch, const GuardPointer *pointers);
+/* verdicts.c: `pointers` is followed by the pitches, and the kernel's plan has a forecast. Gives what guard_prove
+ * does, or 0 if the launch is not worth a proof. */
+uint32_t proved_work(GuardedKernel *kernel, const Launch *launch, const GuardPointer *pointers);
 
 /* describe.c */
 void guarded_describe(const GuardTrouble *trouble, Fault *fault);

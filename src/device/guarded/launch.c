@@ -7,13 +7,19 @@
 enum { LARGEST_PARAMS = 32768 };
 
 /* Above this many blocks, a launch could take long even if no thread does, so blocks poll as they start. */
-enum { MANY_LOOPING_BLOCKS = 1 << 11, MANY_BLOCKS = 1 << 22 };
+enum { MANY_LOOPING_BLOCKS = 1 << 11, MANY_BLOCKS = 1 << 25 };
 enum { DENSE_PACE = 7, SPARSE_PACE = 63, SPARSE_PACE_BLOCKS = 1 << 14 };
 
 static unsigned choose_pace(const GuardPlan *plan, const Launch *launch) {
     uint64_t blocks = dim3_count(launch->grid);
     if (launch->timeout <= 0 && blocks <= (plan->may_run_long ? MANY_LOOPING_BLOCKS : MANY_BLOCKS)) return 0;
     return blocks < SPARSE_PACE_BLOCKS ? DENSE_PACE : SPARSE_PACE;
+}
+
+/* Whether a proved launch ends so soon that nobody would want to stop it: 2^38 instructions take tens of ms. */
+static bool is_brief(const GuardPlan *plan, const Launch *launch, uint32_t work) {
+    double threads = (double)dim3_count(launch->grid) * (double)round_up(dim3_count(launch->block), 32);
+    return plan->proof_bounds_time && threads * work <= 0x1p38;
 }
 
 static GuardWord nanoseconds(double seconds) {
@@ -62,7 +68,7 @@ static bool launch_variant(DeviceStream *stream, const Launch *launch, Error *er
 
 static bool launch_checked(DeviceStream *stream, GuardedKernel *kernel, Launch *launch, Error *error) {
     const GuardPlan *plan = kernel->plan;
-    if (!kernel->variants[VARIANT_DENSE]) return guarded_refuse(kernel, error);
+    if (!plan || !plan->symbols[VARIANT_DENSE]) return guarded_refuse(kernel, error);
     Watch *watch = stream->watch ? stream->watch : watch_open(stream, error);
     if (!watch || !watch_prepare(stream, plan, launch, error)) return false;
 
@@ -76,12 +82,13 @@ static bool launch_checked(DeviceStream *stream, GuardedKernel *kernel, Launch *
                            .module = ((GuardedModule *)kernel->base.module)->id,
                            .pace = choose_pace(plan, launch)};
     GuardPointer *pointers = (GuardPointer *)(extra + 1);
-    bool is_pitched = describe_pointers(plan, launch, pointers) && kernel->variants[VARIANT_PITCHED];
+    bool is_pitched = describe_pointers(plan, launch, pointers) && plan->symbols[VARIANT_PITCHED];
     Variant variant = is_pitched ? VARIANT_PITCHED : VARIANT_DENSE;
-    bool is_proved = may_be_lean(plan, launch, variant) && launch_is_proved(kernel, launch, pointers);
-    if (is_proved && plan->proof_is_whole && extra->pace == 0) return launch_variant(stream, launch, error);
-    if (is_proved && kernel->variants[VARIANT_LEAN]) variant = VARIANT_LEAN;
-    launch->kernel = kernel->variants[variant];
+    uint32_t work = may_be_lean(plan, launch, variant) ? proved_work(kernel, launch, pointers) : 0;
+    if (work && is_brief(plan, launch, work)) extra->pace = 0;
+    if (work && plan->proof_is_whole && extra->pace == 0) return launch_variant(stream, launch, error);
+    if (work && plan->symbols[VARIANT_LEAN]) variant = VARIANT_LEAN;
+    if (!(launch->kernel = guarded_find_variant(kernel, variant, error))) return false;
     launch->params = params;
     launch->params_size = guard_params_size(plan, variant);
     launch->stack = MAX(launch->stack, plan->stack);
@@ -99,13 +106,13 @@ static bool guarded_launch(DeviceStream *stream, const Launch *given, Error *err
 }
 
 static void guarded_stop(DeviceStream *stream) {
-    const Watch *watch = stream->watch;
+    const Watch *watch = own_watch(stream);
     if (watch) watch->notice->stop = 1;
     stream->device->executor->stop(stream);
 }
 
 static bool guarded_has_fault(DeviceStream *stream) {
-    const Watch *watch = stream->watch;
+    const Watch *watch = own_watch(stream);
     return (watch && watch->notice->faulted) || stream->device->executor->has_fault(stream);
 }
 
@@ -136,7 +143,7 @@ static bool take_own_fault(DeviceStream *stream, Fault *fault) {
 }
 
 static bool guarded_take_fault(DeviceStream *stream, Fault *fault) {
-    Watch *watch = stream->watch;
+    Watch *watch = own_watch(stream);
     bool found = stream->device->executor->take_fault(stream, fault);
     if (!watch) return found;
     bool missed = found && fault->serial == watch->missed;

@@ -37,33 +37,35 @@ const GuardedModule *guarded_module_numbered(uint32_t id) {
     return module;
 }
 
-static bool load_variants(GuardedModule *module, const Build *build, const PtxProgram *support, Error *error) {
+static DeviceModule *load_copy(const GuardedModule *module, const PtxProgram *support, Variants wanted, Error *error) {
     Device *device = module->base.device;
+    const Build *build = unit_build(module->base.unit, (Target){.architecture = device->architecture}, error);
+    if (!build) return NULL;
     Text text = {0};
     text_add_bytes(&text, build->ptx, build->length);
-    guard_write(&text, module->guard, support);
+    guard_write(&text, module->guard, support, wanted);
     Unit *unit = NULL;
     if (text.exhausted)
         FAIL_NO_MEMORY(error);
     else
         unit = unit_from_ptx(text.bytes, text.length, error);
     text_free(&text);
-    if (!unit) return false;
-    module->loaded = device->executor->load(device, unit, false, error);
+    if (!unit) return NULL;
+    DeviceModule *copy = device->executor->load(device, unit, false, error);
     unit_release(unit);
-    return module->loaded != NULL;
+    return copy;
 }
 
 /* Checks need registers, and a block that the plain kernel can have must fit its variants too. */
-static bool limit_registers(GuardedModule *module, GuardPlan *plan, bool *limited, Error *error) {
-    const Device *device = module->base.device;
+static bool limit_registers(DeviceModule *copy, GuardPlan *plan, Variants wanted, bool *limited, Error *error) {
+    const Device *device = copy->device;
     const DeviceKernel *plain = NULL;
     for (Variant variant = 0; variant < VARIANT_COUNT; variant++) {
-        if (!plan->symbols[variant]) continue;
-        const DeviceKernel *guarded = device->executor->find_kernel(module->loaded, plan->symbols[variant], error);
+        if (!plan->symbols[variant] || !(wanted >> variant & 1)) continue;
+        const DeviceKernel *guarded = device->executor->find_kernel(copy, plan->symbols[variant], error);
         if (!guarded) return false;
         if (guarded->largest_block >= device->limits.threads_per_block) continue;
-        if (!plain) plain = device->executor->find_kernel(module->loaded, plan->entry->name, error);
+        if (!plain) plain = device->executor->find_kernel(copy, plan->entry->name, error);
         if (!plain) return false;
         if (guarded->largest_block >= plain->largest_block) continue;
         uint32_t each = device->limits.registers_per_block / plain->largest_block / REGISTER_GRANULE * REGISTER_GRANULE;
@@ -73,34 +75,37 @@ static bool limit_registers(GuardedModule *module, GuardPlan *plan, bool *limite
     return true;
 }
 
-static bool load_within_limits(GuardedModule *module, const Build *build, const PtxProgram *support, Error *error) {
-    if (!load_variants(module, build, support, error)) return false;
-    bool limited = false;
-    for (int id = 0; id < module->program->function_count; id++)
-        if (!limit_registers(module, guard_find_plan(module->guard, module->program->functions[id]), &limited, error))
-            return false;
-    if (!limited) return true;
-    module->base.device->executor->unload(module->loaded);
-    module->loaded = NULL;
-    return load_variants(module, build, support, error);
+static DeviceModule *load_within_limits(const GuardedModule *module, const PtxProgram *support, Variants wanted, Error *error) {
+    DeviceModule *copy = load_copy(module, support, wanted, error);
+    if (!copy) return NULL;
+    bool limited = false, ok = true;
+    for (int id = 0; ok && id < module->program->function_count; id++)
+        ok = limit_registers(copy, guard_find_plan(module->guard, module->program->functions[id]), wanted, &limited, error);
+    if (ok && !limited) return copy;
+    copy->device->executor->unload(copy);
+    return ok ? load_copy(module, support, wanted, error) : NULL;
+}
+
+static DeviceModule *load_variants(const GuardedModule *module, Variants wanted, Error *error) {
+    Unit *support_unit;
+    const PtxProgram *support = guarded_support(module->base.device->architecture, &support_unit, error);
+    DeviceModule *copy = support ? load_within_limits(module, support, wanted, error) : NULL;
+    if (support_unit) unit_release(support_unit);
+    return copy;
 }
 
 static bool load_guarded(GuardedModule *module, Error *error) {
     const Device *device = module->base.device;
     Unit *unit = module->base.unit;
-    Target target = {.architecture = device->architecture};
-    const Build *build = unit_build(unit, target, error);
-    module->program = build ? unit_program(unit, target, error) : NULL;
+    module->program = unit_program(unit, (Target){.architecture = device->architecture}, error);
     module->debug = module->program ? unit_debug_info(unit, device->architecture, error) : NULL;
     if (!module->debug) return false;
     module->guard = guard_plan(&module->arena, module->program, module->debug, device->limits.params_size);
     if (!module->guard) return FAIL_NO_MEMORY(error);
-
-    Unit *support_unit;
-    const PtxProgram *support = guarded_support(device->architecture, &support_unit, error);
-    bool loaded = support && load_within_limits(module, build, support, error);
-    if (support_unit) unit_release(support_unit);
-    return loaded;
+    /* It takes the longest to assemble, and most modules never run it. */
+    module->deferred = guard_is_stateless(module->guard) ? 1U << VARIANT_PITCHED : 0;
+    module->loaded = load_variants(module, ALL_VARIANTS & ~module->deferred, error);
+    return module->loaded != NULL;
 }
 
 /* A module that the guard cannot handle still runs unchecked, and if the fault is its own, its own text shows it. */
@@ -108,7 +113,7 @@ static bool load_either(GuardedModule *module, bool checkable, Error *error) {
     Device *device = module->base.device;
     if (checkable) {
         if (load_guarded(module, error)) return true;
-        if (module->loaded || (error->kind != ERROR_COMPILE && error->kind != ERROR_UNSUPPORTED)) return false;
+        if (error->kind != ERROR_COMPILE && error->kind != ERROR_UNSUPPORTED) return false;
         module->guard = NULL;
         module->obstacle = arena_format(&module->arena, "%s", error->text);
         if (!module->obstacle) return FAIL_NO_MEMORY(error);
@@ -136,24 +141,21 @@ void guarded_unload(DeviceModule *base) {
     GuardedModule *module = (GuardedModule *)base;
     if (module->id) delist(module);
     if (module->loaded) base->device->executor->unload(module->loaded);
+    if (module->late) base->device->executor->unload(module->late);
     for (GuardedKernel *kernel = module->kernels; kernel; kernel = kernel->next) free(kernel->verdicts);
     arena_free(&module->arena);
     unit_release(base->unit);
     free(module);
 }
 
-static bool find_variants(const GuardedModule *module, GuardedKernel *kernel, Error *error) {
-    const KernelOps *executor = module->base.device->executor;
-    kernel->plain = executor->find_kernel(module->loaded, kernel->symbol, error);
-    if (!kernel->plain) return false;
-    const PtxFunction *entry = module->guard ? ptx_find_function(module->program, kernel->symbol) : NULL;
-    kernel->plan = entry ? guard_find_plan(module->guard, entry) : NULL;
-    for (Variant variant = 0; variant < VARIANT_COUNT && kernel->plan; variant++) {
-        if (!kernel->plan->symbols[variant]) continue;
-        kernel->variants[variant] = executor->find_kernel(module->loaded, kernel->plan->symbols[variant], error);
-        if (!kernel->variants[variant]) return false;
-    }
-    return true;
+DeviceKernel *guarded_find_variant(GuardedKernel *kernel, Variant variant, Error *error) {
+    if (kernel->variants[variant]) return kernel->variants[variant];
+    GuardedModule *module = (GuardedModule *)kernel->base.module;
+    bool is_deferred = module->deferred >> variant & 1;
+    if (is_deferred && !module->late) module->late = load_variants(module, module->deferred, error);
+    DeviceModule *copy = is_deferred ? module->late : module->loaded;
+    if (copy) kernel->variants[variant] = copy->device->executor->find_kernel(copy, kernel->plan->symbols[variant], error);
+    return kernel->variants[variant];
 }
 
 DeviceKernel *guarded_find_kernel(DeviceModule *base, const char *symbol, Error *error) {
@@ -166,7 +168,10 @@ DeviceKernel *guarded_find_kernel(DeviceModule *base, const char *symbol, Error 
         FAIL_NO_MEMORY(error);
         return NULL;
     }
-    if (!find_variants(module, kernel, error)) return NULL;
+    kernel->plain = base->device->executor->find_kernel(module->loaded, symbol, error);
+    if (!kernel->plain) return NULL;
+    const PtxFunction *entry = module->guard ? ptx_find_function(module->program, symbol) : NULL;
+    kernel->plan = entry ? guard_find_plan(module->guard, entry) : NULL;
     kernel->base = *kernel->plain;
     kernel->base.module = base;
     kernel->next = module->kernels;

@@ -12,7 +12,8 @@ enum { MIDDLING_THREADS = 1 << 15, HUGE_LOOPING_THREADS = 1 << 22, HUGE_THREADS 
 
 typedef struct Verdict {
     int sightings; /* 0 for an empty place */
-    bool is_settled, is_proved;
+    bool is_settled;
+    uint32_t work; /* from guard_prove */
 } Verdict;
 
 typedef struct Verdicts {
@@ -47,12 +48,12 @@ static bool deserves_proof(const GuardedKernel *kernel, const Launch *launch, in
                        kernel->verdicts->unused_proofs < MOST_UNUSED_PROOFS ? MIDDLING_THREADS : HUGE_LOOPING_THREADS);
 }
 
-bool launch_is_proved(GuardedKernel *kernel, const Launch *launch, const GuardPointer *pointers) {
+uint32_t proved_work(GuardedKernel *kernel, const Launch *launch, const GuardPointer *pointers) {
     const GuardPlan *plan = kernel->plan;
     if (!kernel->verdicts) {
         size_t words = guard_case_words(plan);
         kernel->verdicts = calloc(1, sizeof(Verdicts) + (REMEMBERED + 1) * words * sizeof(GuardWord));
-        if (!kernel->verdicts) return false;
+        if (!kernel->verdicts) return 0;
         kernel->verdicts->words = words;
     }
     const GuardCase question = {.grid = {launch->grid.x, launch->grid.y, launch->grid.z},
@@ -70,7 +71,7 @@ bool launch_is_proved(GuardedKernel *kernel, const Launch *launch, const GuardPo
     } else if (deserves_proof(kernel, launch, ++verdict->sightings)) {
         *unused = MIN(*unused + 1, MOST_UNUSED_PROOFS);
         verdict->is_settled = true;
-        verdict->is_proved = guard_prove(plan, &question);
+        verdict->work = guard_prove(plan, &question);
     }
-    return verdict->is_proved;
+    return verdict->work;
 }

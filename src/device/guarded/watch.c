@@ -63,6 +63,7 @@ static void give_notice(Commons *shared, NoticeSlot *slot) {
 static GuardNotice *take_notice(DeviceStream *stream, Error *error) {
     Commons *shared = &commons[stream->device->index];
     pthread_mutex_lock(&commons_lock);
+    if (stream->device->inherited) shared->free_notices = NULL;
     Block *page =
         shared->free_notices ? NULL : stream->device->memory->allocate(stream, BLOCK_MAPPED, NOTICE_PAGE, error);
     for (size_t at = 0; page && at < NOTICE_PAGE; at += NOTICE_SLOT)
@@ -129,7 +130,7 @@ void watch_close(DeviceStream *stream) {
     Watch *watch = stream->watch;
     if (!watch) return;
     pthread_mutex_lock(&commons_lock);
-    if (watch->notice) give_notice(&commons[stream->device->index], (NoticeSlot *)watch->notice);
+    if (watch->notice && own_watch(stream)) give_notice(&commons[stream->device->index], (NoticeSlot *)watch->notice);
     pthread_mutex_unlock(&commons_lock);
     release_own(stream, watch->state);
     mirror_free(stream, &watch->bindings);

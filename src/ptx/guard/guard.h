@@ -14,6 +14,10 @@ typedef enum Variant {
     VARIANT_COUNT,
 } Variant;
 
+/* A set, with a bit for each. */
+typedef unsigned Variants;
+enum { ALL_VARIANTS = (1 << VARIANT_COUNT) - 1 };
+
 /* What the host must know to launch one kernel. */
 typedef struct GuardPlan {
     const PtxFunction *entry;
@@ -31,6 +35,7 @@ typedef struct GuardPlan {
     bool prints, allocates;
     const struct Forecast *forecast; /* NULL if no launch of it can be proved */
     bool proof_is_whole;             /* a proved launch needs no check at all */
+    bool proof_bounds_time;          /* no loop or call is left out of what a proof counts */
     bool lean_checks_arrays;         /* the lean variant still checks some, and takes them to be dense */
 } GuardPlan;
 
@@ -39,7 +44,9 @@ Guard *guard_plan(Arena *arena, const PtxProgram *program, const DebugInfo *debu
 GuardPlan *guard_find_plan(Guard *guard, const PtxFunction *entry);
 
 /* Writes what is to follow the module's own text. `support` holds the routines that guarded code calls. */
-void guard_write(Text *out, const Guard *guard, const PtxProgram *support);
+void guard_write(Text *out, const Guard *guard, const PtxProgram *support, Variants wanted);
+/* Whether two copies of the module would work as one: it has no variable to share, and no function's address. */
+bool guard_is_stateless(const Guard *guard);
 
 /* The instruction that GuardReport.site belongs to, or NULL. */
 const PtxInstruction *guard_site_instruction(const Guard *guard, uint32_t site);
@@ -52,8 +59,9 @@ typedef struct GuardCase {
     const GuardPitch *pitches;
 } GuardCase;
 
-/* Whether the lean variant may run it. The plan has a forecast. */
-bool guard_prove(const GuardPlan *plan, const GuardCase *launch);
+/* Gives 0 unless the lean variant may run it; else the most instructions that a thread runs outside the loops that
+ * poll and outside calls. The plan has a forecast. */
+uint32_t guard_prove(const GuardPlan *plan, const GuardCase *launch);
 /* Launches with equal keys have equal proofs. */
 size_t guard_case_words(const GuardPlan *plan);
 void guard_case_key(const GuardPlan *plan, const GuardCase *launch, GuardWord *key);

@@ -286,6 +286,7 @@ static void plan_kernel(Arena *arena, Guard *guard, GuardPlan *plan, uint32_t pa
     plan->forecast = forecast_make(arena, kernel);
     if (!plan->forecast) return;
     plan->proof_is_whole = plan->forecast->is_complete;
+    plan->proof_bounds_time = !plan->forecast->has_open_loop && !kernel->habits.calls && !kernel->habits.sleeps;
     plan->lean_checks_arrays = plan->forecast->checks_arrays;
     if (plan->may_run_long || !plan->proof_is_whole) plan->symbols[VARIANT_LEAN] = arena_format(arena, "%s$lean", name);
 }
@@ -336,4 +337,22 @@ const PtxInstruction *guard_site_instruction(const Guard *guard, uint32_t site) 
         if (at < (uint32_t)routine->function->instruction_count) return &routine->function->instructions[at];
     }
     return NULL;
+}
+
+/* The compiler's own constants: string literals, the names in an assertion, and the math library's tables. */
+static bool is_literal(const PtxVariable *variable) {
+    static const char *const prefixes[] = {"$str", "__unnamed_", "__cudart_"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (strncmp(variable->name, prefixes[i], strlen(prefixes[i])) == 0) return true;
+    return false;
+}
+
+bool guard_is_stateless(const Guard *guard) {
+    for (int id = 0; id < guard->program->variable_count; id++) {
+        const PtxVariable *variable = guard->program->variables[id];
+        if ((variable->space == SPACE_GLOBAL || variable->space == SPACE_CONST) && !is_literal(variable)) return false;
+    }
+    for (int id = 0; id < guard->program->function_count; id++)
+        if (guard->routines[id].address_taken) return false;
+    return true;
 }

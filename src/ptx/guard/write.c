@@ -40,7 +40,7 @@ static void write_declarations(Writer *writer) {
     const Routine *routine = writer->routine;
     const PtxFunction *function = routine->function;
     ptx_print_declarations(writer->out, function, false);
-    EMIT(writer, ".reg .b64 %%a<8>, %%address, %%start, %%size, %%start_b, %%size_b, %%thread, %%outer_nodes;\n"
+    EMIT(writer, ".reg .b64 %%a<8>, %%address, %%start, %%size, %%address_b, %%start_b, %%size_b, %%thread, %%outer_nodes;\n"
                  ".reg .b32 %%w<4>, %%site, %%tag, %%tag_b, %%phase, %%fuel;\n.reg .pred %%q<2>, %%bad;\n");
     for (int i = 0; i < function->register_count; i++) {
         if (!routine->carried[i]) continue;
@@ -115,7 +115,7 @@ static void write_thread(Writer *writer) {
          offsetof(GuardThread, depth));
 }
 
-/* Threads too brief to poll can still make a long launch. One thread of every few blocks polls as it starts, and
+/* Threads too brief to poll can still make a long launch. One warp of every few blocks polls as it starts, and
  * all read whether the launch was halted, through the cache, which the fence of a polling thread refreshes. */
 static void write_pacing(Writer *writer) {
     EMIT(writer, "ld.param.u32 %%w2, [$launch+%zu];\nsetp.eq.u32 %%q0, %%w2, 0;\n@%%q0 bra $started;\n",
@@ -126,9 +126,10 @@ static void write_pacing(Writer *writer) {
          offsetof(GuardLaunch, serial));
     EMIT(writer, "mov.u32 %%w0, %%ctaid.x;\nmov.u32 %%w1, %%ctaid.y;\nadd.s32 %%w0, %%w0, %%w1;\n"
                  "mov.u32 %%w1, %%ctaid.z;\nadd.s32 %%w0, %%w0, %%w1;\nand.b32 %%w0, %%w0, %%w2;\n");
-    for (const char *axis = "xyz"; *axis; axis++)
-        EMIT(writer, "mov.u32 %%w1, %%tid.%c;\nor.b32 %%w0, %%w0, %%w1;\n", *axis);
-    EMIT(writer, "setp.ne.u32 %%q0, %%w0, 0;\n@%%q0 bra $started;\n");
+    EMIT(writer, "setp.ne.u32 %%q0, %%w0, 0;\n@%%q0 bra $started;\nmov.u32 %%w0, %%tid.z;\n");
+    for (const char *axis = "yx"; *axis; axis++)
+        EMIT(writer, "mov.u32 %%w1, %%ntid.%c;\nmov.u32 %%w2, %%tid.%c;\nmad.lo.u32 %%w0, %%w0, %%w1, %%w2;\n", *axis, *axis);
+    EMIT(writer, "setp.ge.u32 %%q0, %%w0, 32;\n@%%q0 bra $started;\n");
     write_poll(writer, 0);
     EMIT(writer, "$started:\n");
 }
@@ -294,20 +295,20 @@ static void write_support(Text *out, const Guard *guard, const PtxProgram *suppo
     }
 }
 
-static void write_routine(Text *out, const Guard *guard, const Routine *routine) {
+static void write_routine(Text *out, const Guard *guard, const Routine *routine, Variants wanted) {
     const GuardPlan *plan = &guard->plans[routine->function->id];
     if (!routine->function->is_kernel) {
         write_function_head(out, routine);
         write_body(out, &(Writer){.guard = guard, .routine = routine});
     }
     for (Variant variant = 0; variant < VARIANT_COUNT; variant++) {
-        if (!plan->symbols[variant]) continue;
+        if (!plan->symbols[variant] || !(wanted >> variant & 1)) continue;
         write_entry_head(out, plan, variant);
         write_body(out, &(Writer){.guard = guard, .routine = routine, .plan = plan, .variant = variant});
     }
 }
 
-void guard_write(Text *out, const Guard *guard, const PtxProgram *support) {
+void guard_write(Text *out, const Guard *guard, const PtxProgram *support, Variants wanted) {
     Text code = {0};
     text_add(&code, "\n");
     for (int id = 0; id < guard->program->function_count; id++) {
@@ -318,7 +319,7 @@ void guard_write(Text *out, const Guard *guard, const PtxProgram *support) {
     }
     for (int id = 0; id < guard->program->function_count; id++)
         if (guard->routines[id].is_used && guard->routines[id].function->is_defined)
-            write_routine(&code, guard, &guard->routines[id]);
+            write_routine(&code, guard, &guard->routines[id], wanted);
     out->exhausted |= code.exhausted;
     text_add(out, "\n");
     if (!code.exhausted) write_support(out, guard, support, code.bytes);

@@ -140,7 +140,8 @@ static void write_lookup(Writer *writer, const Check *check) {
     int needs = (check->access.alignment - 1) | (check->access.space == SPACE_GLOBAL ? NEEDS_GLOBAL : 0) |
                 (may_be_local_atomic(check) ? NEEDS_NOT_LOCAL : 0) | (check->overlap ? NEEDS_OVERLAP : 0);
     int passed = writer->label_count++;
-    EMIT(writer, "@!%%q0 bra $G%d;\n", passed);
+    write_test(writer, check);
+    EMIT(writer, "mov.b32 %%site, %" PRIu32 ";\n@!%%q0 bra $G%d;\n", site_number(writer, check->at, check->kind), passed);
     write_save_counters(writer);
     Phrase first = phrase("%" PRId64, check->first), size = phrase("%" PRId64, check->size), bits = phrase("%d", needs);
     write_support_call(
@@ -152,20 +153,41 @@ static void write_lookup(Writer *writer, const Check *check) {
 
 /* ---- A run's checks ---- */
 
+/* Reports the first of the checks that fails. The assembler's time grows much faster with branches than with
+ * instructions, so each, from the last to the first, only takes the place of what was found before. */
+static void write_verdict(Writer *writer, const Check *checks, int count) {
+    static const char *const parts[][2] = {{"b64", "address"}, {"b64", "start"}, {"b64", "size"}, {"b32", "tag"}};
+    for (int i = count - 1; i >= 0; i--) {
+        bool is_last = i == count - 1;
+        uint32_t site = site_number(writer, checks[i].at, checks[i].kind);
+        write_test(writer, &checks[i]);
+        for (size_t k = 0; k < COUNT_OF(parts); k++) {
+            const char *type = parts[k][0], *name = parts[k][1];
+            if (!is_last) EMIT(writer, "selp.%s %%%s, %%%s, %%%s_b, %%q0;\n", type, name, name, name);
+            if (i > 0) EMIT(writer, "mov.%s %%%s_b, %%%s;\n", type, name, name);
+        }
+        if (is_last)
+            EMIT(writer, "mov.b32 %%site, %" PRIu32 ";\nmov.pred %%bad, %%q0;\n", site);
+        else
+            EMIT(writer, "selp.b32 %%site, %" PRIu32 ", %%site, %%q0;\nor.pred %%bad, %%bad, %%q0;\n", site);
+    }
+}
+
 /* A group may fail where each of its accesses passes, if they lie in different rows or the span is not yet known. */
 static void write_examination(Writer *writer, const Run *run, int label) {
     bool resumes = false;
+    for (int i = 0; i < run->check_count; i++)
+        resumes |= may_look_up(writer, &run->checks[i]) || has_padding(writer, &run->checks[i]);
     writer->out = &writer->cold;
     EMIT(writer, "$G%d:\n", label);
-    for (int i = 0; i < run->check_count; i++) {
-        const Check *check = &run->checks[i];
-        resumes |= may_look_up(writer, check) || has_padding(writer, check);
-        write_test(writer, check);
-        EMIT(writer, "mov.b32 %%site, %" PRIu32 ";\n", site_number(writer, check->at, check->kind));
-        if (may_look_up(writer, check))
-            write_lookup(writer, check);
-        else
-            EMIT(writer, "%sbra $report;\n", resumes || i + 1 < run->check_count ? "@%q0 " : "");
+    for (int at = 0, end; at < run->check_count; at = end) {
+        for (end = at; end < run->check_count && !may_look_up(writer, &run->checks[end]);) end++;
+        if (end == at) {
+            write_lookup(writer, &run->checks[end++]);
+            continue;
+        }
+        write_verdict(writer, run->checks + at, end - at);
+        EMIT(writer, "%sbra $report;\n", resumes ? "@%bad " : "");
     }
     if (resumes) EMIT(writer, "bra $G%d;\n", label + 1);
     writer->out = &writer->hot;

@@ -174,6 +174,7 @@ static void foresee(Forecast *forecast, int block, int at) {
     if (role == ROLE_MEMORY) foresee_accesses(forecast, at);
     if (branch_reach(routine, at) > 0) {
         forecast->foreseen[at] = forecast_counts(forecast, block) && !forecast->routine->habits.sleeps;
+        forecast->has_open_loop |= !forecast->foreseen[at];
         forecast->is_complete &= forecast->foreseen[at];
     }
     if (role == ROLE_CALL || role == ROLE_TRAP || role == ROLE_SWITCH || role == ROLE_HINT || checks_lanes(routine, at))

@@ -45,6 +45,7 @@ typedef struct Forecast {
     GuardScalar *scalars; /* the parts of the parameters that the prover reads, other than pointers */
     int scalar_count;
     bool is_complete;   /* nothing else needs a check */
+    bool has_open_loop; /* one whose jump back is not foreseen */
     bool checks_arrays; /* something else is checked against a pointer parameter */
 } Forecast;
 

@@ -334,7 +334,7 @@ static bool start_prover(Prover *prover, Range along_x) {
 }
 
 /* For the threads whose threadIdx.x is in that range. */
-static bool prove_part(const GuardPlan *plan, const GuardCase *launch, Range along_x, Wide *split) {
+static uint32_t prove_part(const GuardPlan *plan, const GuardCase *launch, Range along_x, Wide *split) {
     Range atoms[MOST_ATOMS];
     Prover prover = {.algebra = {.atoms = atoms, .effort = EFFORT},
                      .forecast = plan->forecast,
@@ -345,18 +345,19 @@ static bool prove_part(const GuardPlan *plan, const GuardCase *launch, Range alo
     bool proved = !is_hopeless(&prover);
     *split = prover.algebra.effort < 0 ? 0 : prover.split;
     arena_free(&prover.algebra.arena);
-    return proved;
+    return proved ? (uint32_t)MAX(prover.work, 1) : 0;
 }
 
-static bool prove_in_parts(const GuardPlan *plan, const GuardCase *launch, Range along_x, int splits_left) {
+static uint32_t prove_in_parts(const GuardPlan *plan, const GuardCase *launch, Range along_x, int splits_left) {
     Wide split;
-    if (prove_part(plan, launch, along_x, &split)) return true;
-    return splits_left > 0 && split > along_x.low && split <= along_x.high &&
-           prove_in_parts(plan, launch, (Range){along_x.low, split - 1}, splits_left - 1) &&
-           prove_in_parts(plan, launch, (Range){split, along_x.high}, splits_left - 1);
+    uint32_t work = prove_part(plan, launch, along_x, &split);
+    if (work || splits_left == 0 || split <= along_x.low || split > along_x.high) return work;
+    uint32_t below = prove_in_parts(plan, launch, (Range){along_x.low, split - 1}, splits_left - 1);
+    uint32_t above = below ? prove_in_parts(plan, launch, (Range){split, along_x.high}, splits_left - 1) : 0;
+    return above ? MAX(below, above) : 0;
 }
 
-bool guard_prove(const GuardPlan *plan, const GuardCase *launch) {
+uint32_t guard_prove(const GuardPlan *plan, const GuardCase *launch) {
     return prove_in_parts(plan, launch, (Range){0, launch->block[0] - 1}, DEEPEST_SPLIT);
 }
 
