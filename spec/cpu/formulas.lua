@@ -113,17 +113,24 @@ local function rank(type, bits)
   return bits & sign == 0 and magnitude or ~magnitude
 end
 
--- Every NaN is the same.
-local function canonical(type, bits)
-  if type.pair then return canonical(types[type.pair], bits & 0xffff) & 0xffff | canonical(types[type.pair], bits >> 16) << 16 end
-  return type.fraction and not rank(type, bits) and -1 or bits
+-- Every NaN is the same. Under .ftz, a GPU flushes a result that the cpu rounds up to the smallest normal number.
+local function canonical(formula, bits, type)
+  type = type or types[formula.type]
+  if type.pair then
+    local half = types[type.pair]
+    return canonical(formula, bits & 0xffff, half) & 0xffff | canonical(formula, bits >> 16, half) << 16
+  end
+  if not type.fraction then return bits end
+  local sign = 1 << type.bits - 1
+  if bits & sign - 1 == 1 << type.fraction and formula.name:find ".ftz" then return bits & sign end
+  return rank(type, bits) and bits or -1
 end
 
 local function as_float(bits) return (("f"):unpack(("I4"):pack(bits))) end
 
 local function agree(formula, a, b)
   local type = types[formula.type]
-  if canonical(type, a) == canonical(type, b) then return true end
+  if canonical(formula, a) == canonical(formula, b) then return true end
   if not formula.ulps or not rank(type, a) or not rank(type, b) then return false end
   if math.abs(rank(type, a) - rank(type, b)) <= formula.ulps then return true end
   return formula.absolute ~= nil and math.abs(as_float(a) - as_float(b)) <= formula.absolute
@@ -156,9 +163,9 @@ end
 function formulas.checksums(list, rows)
   local sums = {}
   for k, formula in ipairs(list) do
-    local sum, type = sums[formula.family] or 0, types[formula.type]
+    local sum = sums[formula.family] or 0
     for at = 1, formula.ulps and 0 or #rows[k], 8 do
-      sum = (sum ~ canonical(type, (("i8"):unpack(rows[k], at)))) * 0x100000001b3
+      sum = (sum ~ canonical(formula, (("i8"):unpack(rows[k], at)))) * 0x100000001b3
       sum = sum ~ sum >> 32
     end
     sums[formula.family] = not formula.ulps and sum & 0xffffffff or sums[formula.family]

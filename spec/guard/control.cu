@@ -98,8 +98,8 @@ __global__ void say_with(const char *format) {
     printf(format, 1);
 }
 
-__global__ void chatter(int lines) {
-    for (int i = 0; i < lines; i++) printf("line %d\n", i);
+__global__ void chatter() {
+    printf("line %d\n", blockIdx.x * blockDim.x + threadIdx.x);
 }
 
 __global__ void outside_mask(unsigned mask, int *out) {

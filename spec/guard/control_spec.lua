@@ -95,12 +95,13 @@ describe("the guard, in printf,", function()
     raises({ "bounds error" }, kernels.say_with(one), text "%d %s %s %s\0")
   end)
 
-  it("warns if, and only if, output was lost #gpu", function()
-    for _, lines in ipairs { 1000, 200000 } do
-      local output = run_script(("kernels.chatter(one)(%d)"):format(lines))
-      assert.equal(lines == 1000, output:find "^line 0\n" ~= nil)
-      assert.equal(lines ~= 1000, output:find "earliest output is lost" ~= nil)
+  it("loses no output without a warning #gpu", function()
+    local function chatter(lines)
+      local output = run_script(("kernels.chatter { threads = %d }()"):format(lines))
+      return select(2, output:gsub("line %d+\n", "")), output:find "its output may be lost" ~= nil
     end
+    assert.same({ 32768, false }, { chatter(32768) })
+    assert.is_true(select(2, chatter(65536)))
   end)
 end)
 

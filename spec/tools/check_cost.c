@@ -56,9 +56,15 @@ static bool make_arrays(Bench *bench, Error *error) {
 }
 
 static bool time_launch(Bench *bench, bool checked, double *best, Error *error) {
-    Launch launch = {.kernel = bench->kernels[checked], .grid = {(uint32_t)bench->params.count / BLOCK, 1, 1}, .block = {BLOCK, 1, 1},
-                     .params = &bench->params, .params_size = sizeof bench->params, .bindings = bench->arrays,
-                     .binding_count = COUNT_OF(bench->arrays), .checked = checked, .serial = 1};
+    Launch launch = {.kernel = bench->kernels[checked],
+                     .grid = {(uint32_t)bench->params.count / BLOCK, 1, 1},
+                     .block = {BLOCK, 1, 1},
+                     .params = &bench->params,
+                     .params_size = sizeof bench->params,
+                     .bindings = bench->arrays,
+                     .binding_count = COUNT_OF(bench->arrays),
+                     .checked = checked,
+                     .serial = 1};
     clock_t start = clock();
     if (!bench->device->executor->launch(bench->stream, &launch, error)) return false;
     *best = fmin(*best, (double)(clock() - start) / CLOCKS_PER_SEC);

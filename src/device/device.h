@@ -94,7 +94,7 @@ typedef struct StreamOps {
     DeviceStream *(*open)(Device *device, StreamKind kind, void *handle, Error *error);
     void (*close)(DeviceStream *stream);
     Progress (*query)(DeviceStream *stream, Error *error);
-    /* Blocks until the stream is idle, and delivers what its kernels printed. */
+    /* Blocks until the stream is idle, delivers what its kernels printed, and lets `trim` have what it freed. */
     bool (*finish)(DeviceStream *stream, Error *error);
     DeviceEvent *(*record)(DeviceStream *stream, bool timed, Error *error);
     /* Later work on the stream waits for the event. */

@@ -13,10 +13,10 @@ enum {
     THREADS = 256,
     MOST_KEPT = LARGEST_RANK - 1,
     ACCESS_BYTES = 16,
-    DEPTH = 4,           /* accesses that a thread has in flight */
-    LEAST_ACCESSES = 16, /* of a thread, before a dimension is split among blocks */
-    BLOCKS_ALONG = 128,  /* to aim for on each multiprocessor, where a block leaves one total */
-    BLOCKS_ACROSS = 8,   /* and where it leaves many, which the next pass must read */
+    DEPTH = 4,              /* accesses that a thread has in flight */
+    LEAST_ACCESSES = 16,    /* of a thread, before a dimension is split among blocks */
+    BLOCKS_ALONG = 128,     /* to aim for on each multiprocessor, where a block leaves one total */
+    BLOCKS_ACROSS = 8,      /* and where it leaves many, which the next pass must read */
     SLOTS_ACROSS = 32,      /* neighbours in memory that a block reads together, where they are different outputs */
     MOST_PACKED_ACROSS = 4, /* each has a total of its own, in registers and in shared memory */
     MOST_PARTS = 65535,
@@ -131,7 +131,8 @@ static Geometry choose_geometry(const Pass *pass) {
     int64_t least_slots = geometry.is_across ? MIN(geometry.slots, SLOTS_ACROSS) : 1;
     geometry.lanes = power_of_two(accesses / DEPTH, THREADS / least_slots);
     geometry.block_slots = MIN(geometry.slots, THREADS / geometry.lanes);
-    int64_t wanted = (int64_t)array_device(pass->in)->limits.multiprocessors * (geometry.is_across ? BLOCKS_ACROSS : BLOCKS_ALONG);
+    int64_t wanted =
+        (int64_t)array_device(pass->in)->limits.multiprocessors * (geometry.is_across ? BLOCKS_ACROSS : BLOCKS_ALONG);
     int64_t parts = wanted / (int64_t)divide_up((uint64_t)geometry.slots, (uint64_t)geometry.block_slots);
     parts = MIN(parts, accesses / (geometry.lanes * LEAST_ACCESSES));
     geometry.parts = pass->is_partial && !pass->is_whole ? 1 : MAX(1, MIN(parts, MOST_PARTS));

@@ -39,7 +39,7 @@ static void keep_fault(Stream *stream, const Fault *fault) {
     while (ticket->next && ticket->serial < fault->serial) ticket = ticket->next;
     if (fault->kind == FAULT_OUTPUT_LOST) {
         fprintf(stderr,
-                "%s:%d: warning: %s printed more than the %s that %s can hold, so its earliest output is lost\n",
+                "%s:%d: warning: %s printed more than the %s that %s can hold, so some of its output may be lost\n",
                 ticket->site.file, ticket->site.line, ticket->kernel,
                 phrase_bytes(stream->device->limits.printf_bytes).text, stream->device->id);
     } else if (stream->fault_serial == 0) {

@@ -55,17 +55,17 @@ typedef enum OpKind {
     OP_KIND_COUNT,
 } OpKind;
 
-#define SPECIAL_REGISTERS(X)                                                                                       \
-    X(TID_X, "%tid.x")                                                                                             \
-    X(TID_Y, "%tid.y")                                                                                             \
-    X(TID_Z, "%tid.z")                                                                                             \
-    X(LANE, "%laneid")                                                                                             \
-    X(NTID_X, "%ntid.x")                                                                                           \
-    X(NTID_Y, "%ntid.y") X(NTID_Z, "%ntid.z") X(CTAID_X, "%ctaid.x") X(CTAID_Y, "%ctaid.y") X(CTAID_Z, "%ctaid.z") \
-        X(NCTAID_X, "%nctaid.x") X(NCTAID_Y, "%nctaid.y") X(NCTAID_Z, "%nctaid.z") X(WARP, "%warpid")              \
-            X(WARPS, "%nwarpid") X(SM, "%smid") X(SMS, "%nsmid") X(GRID, "%gridid")                                \
-                X(DYNAMIC_SHARED, "%dynamic_smem_size") X(TOTAL_SHARED, "%total_smem_size") X(CLOCK, "%clock64")   \
-                    X(ACTIVE, "activemask")
+#define SPECIAL_REGISTERS(X)                                                                                           \
+    X(TID_X, "%tid.x")                                                                                                 \
+    X(TID_Y, "%tid.y")                                                                                                 \
+    X(TID_Z, "%tid.z")                                                                                                 \
+    X(LANE, "%laneid")                                                                                                 \
+    X(NTID_X, "%ntid.x")                                                                                               \
+    X(NTID_Y, "%ntid.y")                                                                                               \
+    X(NTID_Z, "%ntid.z") X(CTAID_X, "%ctaid.x") X(CTAID_Y, "%ctaid.y") X(CTAID_Z, "%ctaid.z") X(NCTAID_X, "%nctaid.x") \
+        X(NCTAID_Y, "%nctaid.y") X(NCTAID_Z, "%nctaid.z") X(WARP, "%warpid") X(WARPS, "%nwarpid") X(SM, "%smid")       \
+            X(SMS, "%nsmid") X(GRID, "%gridid") X(DYNAMIC_SHARED, "%dynamic_smem_size")                                \
+                X(TOTAL_SHARED, "%total_smem_size") X(CLOCK, "%clock64") X(ACTIVE, "activemask")
 
 typedef enum Special {
 #define X(id, name) SPECIAL_##id,

@@ -14,10 +14,20 @@ typedef struct Gpu {
     cudaMemPool_t pool;
     size_t largest_pitch;
     atomic_uint stack;
-    cudaError_t loss; /* what lost the context */
+    cudaError_t loss;          /* what lost the context */
+    atomic_size_t spare_bytes; /* of all its streams */
     pthread_mutex_t staging_lock;
     struct Staging *staging;
 } Gpu;
+
+enum { SMALLEST_SPARE = 512, SPARE_BINS = 8, MOST_SPARE_BYTES = 16 << 20 };
+
+typedef struct GpuStream {
+    DeviceStream base;
+    bool owned;
+    Block *spares[SPARE_BINS]; /* small blocks that were released on it, by the power of two of their room */
+    size_t spare_bytes;
+} GpuStream;
 
 /* The few calls that cudart has no form of. They are had through it, so that libcuda is never linked. */
 #define DRIVER_CALLS(X) \
@@ -46,6 +56,9 @@ void gpu_leave(const Visit *visit);
 
 /* Gives whether the call succeeded. `doing` completes "failed while ...". */
 bool gpu_check(Gpu *gpu, cudaError_t status, const char *doing, Error *error);
+
+/* Gives the stream's spare blocks back to the pool. `gpu` is that of a Visit. */
+void gpu_drop_spares(Gpu *gpu, GpuStream *stream);
 
 extern const MemoryOps gpu_memory_ops;
 extern const StreamOps gpu_stream_ops;

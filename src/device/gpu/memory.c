@@ -12,12 +12,59 @@ static Block *new_block(Device *device, BlockKind kind, size_t size, Error *erro
     return block;
 }
 
+/* ---- Spare blocks ----
+ * A collector frees small arrays in hundreds, which costs the pool as much as a launch for each. So a stream keeps
+ * some for itself: its later work comes after their last use. */
+
+/* SPARE_BINS for a block that is never kept. */
+static int spare_bin(BlockKind kind, size_t size) {
+    int bin = kind == BLOCK_DEVICE ? 0 : SPARE_BINS;
+    while (bin < SPARE_BINS && size > (size_t)SMALLEST_SPARE << bin) bin++;
+    return bin;
+}
+
+static Block *take_spare(GpuStream *stream, int bin) {
+    Block *block = bin < SPARE_BINS ? stream->spares[bin] : NULL;
+    if (!block) return NULL;
+    stream->spares[bin] = block->next;
+    stream->spare_bytes -= (size_t)SMALLEST_SPARE << bin;
+    ((Gpu *)block->device)->spare_bytes -= (size_t)SMALLEST_SPARE << bin;
+    return block;
+}
+
+/* A stream of the host program's may be gone by the time that its spares would be freed on it. */
+static bool keep_spare(GpuStream *stream, Block *block) {
+    int bin = spare_bin(block->kind, block->size);
+    if (bin == SPARE_BINS || !stream->owned || stream->spare_bytes >= MOST_SPARE_BYTES) return false;
+    block->next = stream->spares[bin];
+    stream->spares[bin] = block;
+    stream->spare_bytes += (size_t)SMALLEST_SPARE << bin;
+    ((Gpu *)block->device)->spare_bytes += (size_t)SMALLEST_SPARE << bin;
+    return true;
+}
+
+void gpu_drop_spares(Gpu *gpu, GpuStream *stream) {
+    for (int bin = 0; bin < SPARE_BINS; bin++) {
+        for (Block *block; (block = take_spare(stream, bin)); free(block))
+            if (gpu) cudaFreeAsync(block->address, stream->base.handle);
+    }
+}
+
+/* ---- Blocks ---- */
+
 static Block *gpu_allocate(DeviceStream *stream, BlockKind kind, size_t size, Error *error) {
     VISIT(visit, stream->device, error);
-    Block *block = visit.gpu ? new_block(stream->device, kind, size, error) : NULL;
-    if (!block) return NULL;
+    if (!visit.gpu) return NULL;
+    int bin = spare_bin(kind, size);
+    Block *block = take_spare((GpuStream *)stream, bin);
+    if (block) {
+        block->size = size;
+        device_track(block);
+        return block;
+    }
+    if (!(block = new_block(stream->device, kind, size, error))) return NULL;
     void *address = NULL;
-    size_t rounded = round_up(MAX(size, 1), BLOCK_GRANULE);
+    size_t rounded = bin < SPARE_BINS ? (size_t)SMALLEST_SPARE << bin : round_up(MAX(size, 1), BLOCK_GRANULE);
     cudaError_t status = kind == BLOCK_MAPPED
                              ? cudaHostAlloc(&address, rounded, cudaHostAllocMapped | cudaHostAllocPortable)
                              : cudaMallocFromPoolAsync(&address, rounded, visit.gpu->pool, stream->handle);
@@ -69,12 +116,15 @@ static Block *gpu_adopt(Device *device, void *address, size_t size, bool never_w
 static void gpu_release(DeviceStream *stream, Block *block) {
     if (block->kind == BLOCK_SYMBOL) return;
     device_untrack(block);
+    if (keep_spare((GpuStream *)stream, block)) return;
     VISIT(visit, block->device, NULL);
     if (visit.gpu && block->kind == BLOCK_DEVICE) cudaFreeAsync(block->address, stream->handle);
     if (visit.gpu && block->kind == BLOCK_MAPPED) cudaStreamSynchronize(stream->handle);
     if (visit.gpu && block->kind == BLOCK_MAPPED) cudaFreeHost(block->address);
     free(block);
 }
+
+/* ---- Copies ---- */
 
 static bool is_pageable(const Block *block) {
     return (!block->device || block->device->is_host) && !block->page_locked;
@@ -113,6 +163,8 @@ static bool gpu_zero(DeviceStream *stream, const Span *span, Error *error) {
     return gpu_check(visit.gpu, status, "clearing memory", error);
 }
 
+/* ---- The pool ---- */
+
 static bool gpu_usage(Device *device, MemoryUsage *usage, Error *error) {
     VISIT(visit, device, error);
     if (!visit.gpu) return false;
@@ -120,7 +172,7 @@ static bool gpu_usage(Device *device, MemoryUsage *usage, Error *error) {
     cudaError_t status = cudaMemGetInfo(&usage->free, &usage->total);
     if (!status) status = cudaMemPoolGetAttribute(visit.gpu->pool, cudaMemPoolAttrReservedMemCurrent, &reserved);
     if (!status) status = cudaMemPoolGetAttribute(visit.gpu->pool, cudaMemPoolAttrUsedMemCurrent, &taken);
-    usage->cached = reserved - MIN(taken, reserved);
+    usage->cached = reserved - MIN(taken, reserved) + visit.gpu->spare_bytes;
     return gpu_check(visit.gpu, status, "measuring its memory", error);
 }
 

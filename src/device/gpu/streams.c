@@ -3,11 +3,6 @@
 
 #include <stdlib.h>
 
-typedef struct GpuStream {
-    DeviceStream base;
-    bool owned;
-} GpuStream;
-
 static bool check_adopted(Gpu *gpu, cudaStream_t handle, Error *error) {
     int ordinal;
     if (!gpu_check(gpu, cudaStreamGetDevice(handle, &ordinal), "examining a stream", error)) return false;
@@ -31,12 +26,13 @@ static DeviceStream *gpu_open(Device *device, StreamKind kind, void *handle, Err
         free(stream);
         return NULL;
     }
-    *stream = (GpuStream){{.device = device, .handle = made}, owned};
+    *stream = (GpuStream){.base = {.device = device, .handle = made}, .owned = owned};
     return &stream->base;
 }
 
 static void gpu_close(DeviceStream *stream) {
     VISIT(visit, stream->device, NULL);
+    gpu_drop_spares(visit.gpu, (GpuStream *)stream);
     if (visit.gpu && ((GpuStream *)stream)->owned) cudaStreamDestroy(stream->handle);
     free(stream);
 }
@@ -53,6 +49,7 @@ static Progress gpu_query(DeviceStream *stream, Error *error) {
 
 static bool gpu_finish(DeviceStream *stream, Error *error) {
     VISIT(visit, stream->device, error);
+    gpu_drop_spares(visit.gpu, (GpuStream *)stream);
     return visit.gpu && to_progress(visit.gpu, cudaStreamSynchronize(stream->handle), error) == PROGRESS_DONE;
 }
 

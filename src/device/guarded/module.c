@@ -75,12 +75,14 @@ static bool limit_registers(DeviceModule *copy, GuardPlan *plan, Variants wanted
     return true;
 }
 
-static DeviceModule *load_within_limits(const GuardedModule *module, const PtxProgram *support, Variants wanted, Error *error) {
+static DeviceModule *load_within_limits(const GuardedModule *module, const PtxProgram *support, Variants wanted,
+                                        Error *error) {
     DeviceModule *copy = load_copy(module, support, wanted, error);
     if (!copy) return NULL;
     bool limited = false, ok = true;
     for (int id = 0; ok && id < module->program->function_count; id++)
-        ok = limit_registers(copy, guard_find_plan(module->guard, module->program->functions[id]), wanted, &limited, error);
+        ok = limit_registers(copy, guard_find_plan(module->guard, module->program->functions[id]), wanted, &limited,
+                             error);
     if (ok && !limited) return copy;
     copy->device->executor->unload(copy);
     return ok ? load_copy(module, support, wanted, error) : NULL;
@@ -154,7 +156,8 @@ DeviceKernel *guarded_find_variant(GuardedKernel *kernel, Variant variant, Error
     bool is_deferred = module->deferred >> variant & 1;
     if (is_deferred && !module->late) module->late = load_variants(module, module->deferred, error);
     DeviceModule *copy = is_deferred ? module->late : module->loaded;
-    if (copy) kernel->variants[variant] = copy->device->executor->find_kernel(copy, kernel->plan->symbols[variant], error);
+    if (copy)
+        kernel->variants[variant] = copy->device->executor->find_kernel(copy, kernel->plan->symbols[variant], error);
     return kernel->variants[variant];
 }
 

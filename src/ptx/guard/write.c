@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum { SLEEP_FUEL = 4096 };
+enum { SLEEP_FUEL = 4096, SUPPORT_REGISTERS = 32 };
 
 bool is_foreseen(const Writer *writer, int at) {
     return writer->variant == VARIANT_LEAN && writer->plan->forecast->foreseen[at];
@@ -40,8 +40,9 @@ static void write_declarations(Writer *writer) {
     const Routine *routine = writer->routine;
     const PtxFunction *function = routine->function;
     ptx_print_declarations(writer->out, function, false);
-    EMIT(writer, ".reg .b64 %%a<8>, %%address, %%start, %%size, %%address_b, %%start_b, %%size_b, %%thread, %%outer_nodes;\n"
-                 ".reg .b32 %%w<4>, %%site, %%tag, %%tag_b, %%phase, %%fuel;\n.reg .pred %%q<2>, %%bad;\n");
+    EMIT(writer,
+         ".reg .b64 %%a<8>, %%address, %%start, %%size, %%address_b, %%start_b, %%size_b, %%thread, %%outer_nodes;\n"
+         ".reg .b32 %%w<4>, %%site, %%tag, %%tag_b, %%phase, %%fuel;\n.reg .pred %%q<2>, %%bad;\n");
     for (int i = 0; i < function->register_count; i++) {
         if (!routine->carried[i]) continue;
         EMIT(writer, ".reg .b64 %%start%d, %%size%d;\n.reg .b32 %%tag%d;\n", i, i, i);
@@ -128,7 +129,8 @@ static void write_pacing(Writer *writer) {
                  "mov.u32 %%w1, %%ctaid.z;\nadd.s32 %%w0, %%w0, %%w1;\nand.b32 %%w0, %%w0, %%w2;\n");
     EMIT(writer, "setp.ne.u32 %%q0, %%w0, 0;\n@%%q0 bra $started;\nmov.u32 %%w0, %%tid.z;\n");
     for (const char *axis = "yx"; *axis; axis++)
-        EMIT(writer, "mov.u32 %%w1, %%ntid.%c;\nmov.u32 %%w2, %%tid.%c;\nmad.lo.u32 %%w0, %%w0, %%w1, %%w2;\n", *axis, *axis);
+        EMIT(writer, "mov.u32 %%w1, %%ntid.%c;\nmov.u32 %%w2, %%tid.%c;\nmad.lo.u32 %%w0, %%w0, %%w1, %%w2;\n", *axis,
+             *axis);
     EMIT(writer, "setp.ge.u32 %%q0, %%w0, 32;\n@%%q0 bra $started;\n");
     write_poll(writer, 0);
     EMIT(writer, "$started:\n");
@@ -285,14 +287,42 @@ static void write_variable_finder(Text *out, const Guard *guard) {
                 offsetof(GuardSpan, size), offsetof(GuardSpan, tag));
 }
 
-/* The support routines call only the finder and the driver, so those that `users` names are all that is needed. */
+static void write_idle_call(Text *out, const PtxFunction *function) {
+    text_add(out, "{\n");
+    for (int i = 0; i < function->result_count + function->param_count; i++) {
+        ptx_print_variable(out, i < function->result_count ? function->results[i]
+                                                           : function->params[i - function->result_count]);
+        text_add(out, ";\n");
+    }
+    text_add(out, function->result_count > 0 ? "call (" : "call ");
+    if (function->result_count > 0) ptx_print_name(out, function->results[0]);
+    text_format(out, "%s%s, (", function->result_count > 0 ? "), " : "", function->name);
+    for (int i = 0; i < function->param_count; i++) {
+        text_add(out, i > 0 ? ", " : "");
+        ptx_print_name(out, function->params[i]);
+    }
+    text_add(out, ");\n}\n");
+}
+
+/* The support routines call only the finder and the driver, so those that `users` names are all that is needed.
+ *
+ * A kernel needs as many registers as anything that it calls, and nvJitLink lets a function take 70 or more unless one
+ * of its callers has a limit. That halves a simple kernel's speed, so an entry that never runs sets the limit. */
 static void write_support(Text *out, const Guard *guard, const PtxProgram *support, const char *users) {
     if (strstr(users, SUPPORT_PREFIX "admit") || strstr(users, SUPPORT_PREFIX "inspect_printf"))
         write_variable_finder(out, guard);
+    Text calls = {0};
     for (int id = 0; id < support->function_count; id++) {
         const PtxFunction *function = support->functions[id];
-        if (function->is_defined && strstr(users, function->name)) ptx_print_function(out, function);
+        if (!function->is_defined || !strstr(users, function->name)) continue;
+        ptx_print_function(out, function);
+        if (!strstr(function->name, "malloc")) write_idle_call(&calls, function);
     }
+    out->exhausted |= calls.exhausted;
+    if (calls.length > 0 && !calls.exhausted)
+        text_format(out, ".entry " SUPPORT_PREFIX "limit()\n.maxnreg %d\n{\n%sret;\n}\n", SUPPORT_REGISTERS,
+                    calls.bytes);
+    text_free(&calls);
 }
 
 static void write_routine(Text *out, const Guard *guard, const Routine *routine, Variants wanted) {

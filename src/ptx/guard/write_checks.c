@@ -141,7 +141,8 @@ static void write_lookup(Writer *writer, const Check *check) {
                 (may_be_local_atomic(check) ? NEEDS_NOT_LOCAL : 0) | (check->overlap ? NEEDS_OVERLAP : 0);
     int passed = writer->label_count++;
     write_test(writer, check);
-    EMIT(writer, "mov.b32 %%site, %" PRIu32 ";\n@!%%q0 bra $G%d;\n", site_number(writer, check->at, check->kind), passed);
+    EMIT(writer, "mov.b32 %%site, %" PRIu32 ";\n@!%%q0 bra $G%d;\n", site_number(writer, check->at, check->kind),
+         passed);
     write_save_counters(writer);
     Phrase first = phrase("%" PRId64, check->first), size = phrase("%" PRId64, check->size), bits = phrase("%d", needs);
     write_support_call(

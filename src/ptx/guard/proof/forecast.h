@@ -11,8 +11,9 @@
     X(NEG, "neg")                                                                                                 \
     X(MUL, "mul")                                                                                                 \
     X(MAD, "mad")                                                                                                 \
-    X(DIV, "div") X(REM, "rem") X(SHL, "shl") X(SHR, "shr") X(AND, "and") X(OR, "or") X(XOR, "xor") X(NOT, "not") \
-        X(MIN, "min") X(MAX, "max") X(CVT, "cvt") X(CVTA, "cvta") X(SELP, "selp") X(SETP, "setp") X(PARAMETER, "ld")
+    X(DIV, "div")                                                                                                 \
+    X(REM, "rem") X(SHL, "shl") X(SHR, "shr") X(AND, "and") X(OR, "or") X(XOR, "xor") X(NOT, "not") X(MIN, "min") \
+        X(MAX, "max") X(CVT, "cvt") X(CVTA, "cvta") X(SELP, "selp") X(SETP, "setp") X(PARAMETER, "ld")
 
 /* The instructions that the prover can follow. */
 typedef enum Operation {
