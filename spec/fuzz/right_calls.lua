@@ -1,0 +1,99 @@
+-- For each function and method, the arguments of a call that works, with every option. They are given a scene, whose
+-- arrays a wrong value may free. `a.fill` is that method of an array, and `a + b` an operator.
+local cuda = require "cudalua"
+local host = require "spec.host"
+
+local SOURCE = "__global__ void idle() {}"
+local memory = host.allocate(cuda.device().kind, 64)
+
+local function placed(s, options)
+  options.dtype, options.device, options.order = "float32", s.device(), "row"
+  options.like, options.pitched, options.pinned = s.array(1), false, false
+  return options
+end
+
+local function matrix(s) return s.array { 2, 2 } end
+local function integers(s) return s.array({ 2, 2 }, "int32") end
+local function bools(s) return s.array({ 2, 2 }, "bool") end
+local function picture(s) return s.array({ 2, 2 }, "uint8") end
+local function compiling(options)
+  options.defines, options.include, options.flags = { N = 1 }, { "." }, { "--use_fast_math" }
+  return options
+end
+
+local calls = {}
+
+local function add(names, arguments)
+  for name in names:gmatch "%S+" do calls[name] = arguments end
+end
+
+add("devices sync memory trim info stream", function() end)
+add("device use", function(s) return s.device() end)
+add("help", function() return "zeros" end)
+add("time", function() return math.abs, 1 end)
+add("bench", function() return os.clock end)
+add("array", function(s) return { { 1, 2 }, { 3, 4 } }, placed(s, {}) end)
+add("zeros ones empty", function(s) return { 2, 2 }, placed(s, {}) end)
+add("pitched", function() return { 2, 2 }, "float32" end)
+add("full", function(s) return { 2, 2 }, 7, placed(s, {}) end)
+add("range", function(s) return 1, 4, 1, placed(s, {}) end)
+add("buffer", function() return 8 end)
+add("frombytes", function(s) return ("\0"):rep(8), { 1, 2 }, placed(s, {}) end)
+add("random randn", function(s) return { 2, 2 }, placed(s, { seed = 1 }) end)
+add("wrap", function() return memory, { 2, 2 }, { dtype = "float32", pitch = 16, order = "row", owner = {} } end)
+add("memcpy array.fill", function(s) return matrix(s), { { 1, 2 }, { 3, 4 } } end)
+add("memcpy2d", function(s)
+  return { dst = matrix(s), src = matrix(s), rows = 1, columns = 1, dst_at = { 1, 1 }, src_at = { 2, 2 } }
+end)
+add("negate", function(s) return matrix(s), { max = 1, alpha = false, out = matrix(s) } end)
+add("add_constant", function(s) return integers(s), 1, { saturate = true, out = integers(s) } end)
+add("drop_row", function(s) return matrix(s), 1, { out = s.array { 1, 2 } } end)
+add("abs sqrt exp log sin cos tan tanh floor ceil round isnan show", matrix)
+add("minimum maximum array.equals", function(s) return matrix(s), matrix(s) end)
+add("clamp", function(s) return matrix(s), 0, 1 end)
+add("where", function(s) return bools(s), matrix(s), 0 end)
+add("map", function(s) return "x + k", { x = matrix(s), k = 1 }, { dtype = "float32", out = matrix(s) } end)
+add("concat", function(s) return { matrix(s), matrix(s) }, 2 end)
+add("save", function(s) return "saved.pgm", picture(s), {} end)
+add("load", function() return "picture.pgm", { dtype = "uint8", device = "cpu", order = "column", pitched = true } end)
+add("compile", function() return SOURCE, compiling {} end)
+add("compile_file", function() return "idle.cu", compiling {} end)
+add("kernel", function() return SOURCE, compiling { name = "idle" } end)
+
+add("array.free array.totable array.tobytes", matrix)
+add("array.reshape", function(s) return matrix(s), { 4, 1 } end)
+add("array.transpose", function(s) return matrix(s), { 2, 1 } end)
+add("array.view", function(s) return matrix(s), "uint8", { 2, 8 } end)
+add("array.swap", function(s) return matrix(s), 1, 2 end)
+add("array.copy", function(s) return matrix(s), placed(s, {}) end)
+add("array.astype", function(s) return integers(s), "float32", { saturate = true, order = "row" } end)
+add("array.to", function(s) return matrix(s), "cpu" end)
+add("array.allclose", function(s) return matrix(s), { { 1, 1 }, { 1, 1 } }, { rtol = 0.1, atol = 0.1 } end)
+add("array.mask", function(s) return matrix(s), "<", 1 end)
+add("array.take", function(s) return matrix(s), { 2, 1 }, 2 end)
+add("array.sum array.prod array.mean array.min array.max array.argmin array.argmax array.norm",
+  function(s) return matrix(s), 1 end)
+add("array.any array.all", function(s) return bools(s), 1 end)
+add("array.__add array.__sub array.__mul array.__div array.__pow", function(s) return matrix(s), 2 end)
+add("array.__idiv array.__mod array.__band array.__bor array.__bxor array.__shl array.__shr",
+  function(s) return integers(s), 2 end)
+add("array.__unm array.__bnot", integers)
+add("array.__index", function(s) return matrix(s), { { 1, 2, 1 }, 1 } end)
+add("array.__newindex", function(s) return matrix(s), { 1, {} }, { 5, 6 } end)
+
+add("stream.sync stream.done stream.record", function(s) return s.stream() end)
+add("stream.wait", function(s) return s.stream(), s.event() end)
+add("stream.run", function(s) return s.stream(), math.abs, 1 end)
+add("event.sync", function(s) return s.event() end)
+add("event.since", function(s) return s.event(), s.event() end)
+add("module.kernel", function(s) return s.module(), "gather" end)
+add("module.global", function(s) return s.module(), "total" end)
+add("kernel.attributes", function(s) return s.kernel() end)
+add("kernel.__call", function(s)
+  return s.kernel(), { grid = { 1, 1 }, block = { x = 2 }, shared = 0, stream = s.stream(), timeout = 9, checked = true }
+end)
+add("launcher.__call", function(s)
+  return s.launcher(), matrix(s), 1, { matrix(s) }, { values = matrix(s), place = { 1, 0.5 }, pair = { 1, 2 } }
+end)
+
+return calls
