@@ -64,7 +64,8 @@ describe("a new array", function()
     assert.same({ true, true }, cuda.ones(2, "bool"):totable())
     assert.same({ { -3, -3, -3 } }, cuda.full({ 1, 3 }, -3, { dtype = "int8", pitched = true }):totable())
     assert.equal("\0\0\0", cuda.buffer(3):tobytes())
-    assert.same({ { 1, 2 }, { 3, 4 } }, cuda.frombytes("\1\2\3\4", { 2, 2 }, { dtype = "uint8", order = "column" }):totable())
+    local columns = cuda.frombytes("\1\2\3\4", { 2, 2 }, { dtype = "uint8", order = "column" })
+    assert.same({ { 1, 2 }, { 3, 4 } }, columns:totable())
   end)
 
   it("describes its layout", function()
@@ -115,9 +116,11 @@ describe("cuda.range", function()
       local first, last, step = table.unpack(given)
       local wanted = {}
       for value = first, last, step do wanted[#wanted + 1] = value end
-      assert.same(wanted, cuda.range(first, last, step, math.type(first + step) == "float" and "float64" or "int64"):totable())
+      local dtype = math.type(first + step) == "float" and "float64" or "int64"
+      assert.same(wanted, cuda.range(first, last, step, dtype):totable())
     end
-    assert.same({ "int32", "float32", "uint8" }, { cuda.range(1, 2 ^ 4).dtype, cuda.range(0, 1, 0.5).dtype, cuda.range(1, 2, "uint8").dtype })
+    assert.same({ "int32", "float32", "uint8" },
+      { cuda.range(1, 2 ^ 4).dtype, cuda.range(0, 1, 0.5).dtype, cuda.range(1, 2, "uint8").dtype })
   end)
 
   it("refuses what never ends or does not fit", function()

@@ -78,7 +78,8 @@ describe("cuda.memcpy2d", function()
 
   it("is checked against both arrays, and knows a width in bytes", function()
     local target = cuda.zeros({ 3, 4 }, "int32")
-    raises("shape", function() cuda.memcpy2d { dst = target, src = source, columns = 16 } end, "not bytes", "did you mean 4")
+    raises("shape", function() cuda.memcpy2d { dst = target, src = source, columns = 16 } end,
+      "not bytes", "did you mean 4")
     raises("shape", function() cuda.memcpy2d { dst = target, src = source, dst_at = { 2, 1 } } end, "dst", "2 x 4")
     raises("index", function() cuda.memcpy2d { dst = target, src = source, src_at = { 0, 0 } } end)
     raises("argument", function() cuda.memcpy2d { dst = target, src = source, colums = 1 } end, '"columns"')

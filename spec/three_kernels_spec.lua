@@ -34,7 +34,8 @@ describe("cuda.negate", function()
 
   it("knows white for images", function()
     assert.same({ 254, 65534, 0.75 }, {
-      cuda.negate(cuda.ones(1, "uint8"))[1], cuda.negate(cuda.ones(1, "uint16"))[1], cuda.negate(cuda.array({ 0.25 }, "bfloat16"))[1],
+      cuda.negate(cuda.ones(1, "uint8"))[1], cuda.negate(cuda.ones(1, "uint16"))[1],
+      cuda.negate(cuda.array({ 0.25 }, "bfloat16"))[1],
     })
     assert.same({ false, true }, cuda.negate(cuda.array { true, false }, { max = true }):totable())
     raises("argument", function() cuda.negate(cuda.range(1, 3)) end, "max")

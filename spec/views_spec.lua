@@ -21,7 +21,10 @@ describe("indexing", function()
 
   it("never clamps", function()
     local m = grid()
-    for _, key in ipairs { 0, -1, 4, { 1, 5 }, { 1, -1 }, { { 0, 2 } }, { { 1, 4 } }, { { -4, 1 } }, { { 3, 1 } }, { { 1, 2, 0 } }, { 1, 1, 1 }, { { 1 } } } do
+    for _, key in ipairs {
+      0, -1, 4, { 1, 5 }, { 1, -1 }, { { 0, 2 } }, { { 1, 4 } }, { { -4, 1 } }, { { 3, 1 } },
+      { { 1, 2, 0 } }, { 1, 1, 1 }, { { 1 } },
+    } do
       raises("index", function() return m[key] end)
     end
     raises("index", function() return m[1][0] end, "1 to 4", "kernel")

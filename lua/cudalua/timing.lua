@@ -75,7 +75,8 @@ function timing.bench(...)
   local seconds = time_runs(f, runs)
   local median = (seconds[(runs + 1) // 2] + seconds[runs // 2 + 1]) / 2
   local checked = internal.checked_launches() > checked_before
-  return setmetatable({ median = median, min = seconds[1], max = seconds[runs], runs = runs, checked = checked }, Report)
+  local report = { median = median, min = seconds[1], max = seconds[runs], runs = runs, checked = checked }
+  return setmetatable(report, Report)
 end
 
 return timing

@@ -4,16 +4,13 @@
 
 #include "ptx/guard/proof/flow.h"
 
-#define OPERATIONS(X)                                                                                             \
-    X(MOV, "mov")                                                                                                 \
-    X(ADD, "add")                                                                                                 \
-    X(SUB, "sub")                                                                                                 \
-    X(NEG, "neg")                                                                                                 \
-    X(MUL, "mul")                                                                                                 \
-    X(MAD, "mad")                                                                                                 \
-    X(DIV, "div")                                                                                                 \
-    X(REM, "rem") X(SHL, "shl") X(SHR, "shr") X(AND, "and") X(OR, "or") X(XOR, "xor") X(NOT, "not") X(MIN, "min") \
-        X(MAX, "max") X(CVT, "cvt") X(CVTA, "cvta") X(SELP, "selp") X(SETP, "setp") X(PARAMETER, "ld")
+// clang-format off
+#define OPERATIONS(X)                                                                                     \
+    X(MOV, "mov") X(ADD, "add") X(SUB, "sub") X(NEG, "neg") X(MUL, "mul") X(MAD, "mad") X(DIV, "div")     \
+    X(REM, "rem") X(SHL, "shl") X(SHR, "shr") X(AND, "and") X(OR, "or") X(XOR, "xor") X(NOT, "not")       \
+    X(MIN, "min") X(MAX, "max") X(CVT, "cvt") X(CVTA, "cvta") X(SELP, "selp") X(SETP, "setp")             \
+    X(PARAMETER, "ld")
+// clang-format on
 
 /* The instructions that the prover can follow. */
 typedef enum Operation {
