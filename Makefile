@@ -119,10 +119,10 @@ repl: all
 
 test: specs
 specs: all tools
-	$(WITH_SPECS); "$(LUA)" spec/support/run.lua $(SPECS)
+	$(WITH_SPECS); "$(LUA)" spec/support/parallel.lua $(SPECS)
 
 gpu-check: all tools
-	$(WITH_SPECS); CUDALUA_DEVICE=cuda:0 "$(LUA)" spec/support/run.lua $(SPECS)
+	$(WITH_SPECS); CUDALUA_DEVICE=cuda:0 "$(LUA)" spec/support/parallel.lua $(SPECS)
 
 bench: all tools
 	$(WITH_SPECS); set -e; if [ -n "$$BENCH" ]; then set -- "spec/bench/$$BENCH.lua"; else set -- spec/bench/*.lua; fi; \

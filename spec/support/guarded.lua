@@ -15,7 +15,7 @@ guarded.tool = scratch.quote((os.getenv "CUDALUA_BUILD" or scratch.root .. "/bui
 function guarded.rerun()
   local file = debug.getinfo(2, "S").source:sub(2)
   return function()
-    local command = "CUDALUA_TEST_GUARD=1 %s spec/support/run.lua %s"
+    local command = "CUDALUA_TEST_GUARD=1 %s spec/support/parallel.lua %s"
     local output, succeeded = scratch.shell(command:format(scratch.lua, scratch.quote(file)))
     assert.is_true(succeeded, output)
   end

@@ -6,8 +6,6 @@ if not found then
 end
 
 local device = require("cudalua").device()
-print("Running the specs on " .. device.id)
-
 local excluded = { device.kind == "gpu" and "cpu" or "gpu" }
 if os.getenv "CUDALUA_SANITIZED" then table.insert(excluded, "unsanitized") end
 table.insert(arg, 1, "--exclude-tags=" .. table.concat(excluded, ","))

@@ -1,4 +1,4 @@
--- A busted helper that ends the output with the totals, and fails a run in which no spec ran.
+-- A busted helper that ends the output with the totals.
 local busted = require "busted"
 
 local passed, failed, skipped = 0, 0, 0
@@ -18,9 +18,5 @@ end
 
 busted.subscribe({ "exit" }, function()
   print(("%d passed, %d failed%s"):format(passed, failed, skipped > 0 and (", %d skipped"):format(skipped) or ""))
-  if passed + failed == 0 then
-    io.stderr:write("no spec ran\n")
-    os.exit(1, true)
-  end
   return nil, true
 end)

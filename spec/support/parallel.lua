@@ -1,0 +1,53 @@
+-- Runs each spec file in a process of its own, one for each core at a time, and ends with the totals.
+-- Its arguments are spec files, folders of them, and busted's options in the form --name=value.
+local scratch = require "spec.support.scratch"
+
+-- These measure the memory of the whole device.
+local ALONE = { ["memory_spec.lua"] = true }
+
+local options, paths = {}, {}
+for _, word in ipairs(arg) do table.insert(word:find "^%-" and options or paths, scratch.quote(word)) end
+
+local function list_files()
+  local listing, found = scratch.shell("find " .. table.concat(paths[1] and paths or { "spec" }, " ")
+    .. " -name '*_spec.lua'")
+  if not found then error(listing, 0) end
+  local together, alone = {}, {}
+  for file in listing:gmatch "[^\n]+" do table.insert(ALONE[file:match "[^/]*$"] and alone or together, file) end
+  table.sort(together)
+  return together, alone
+end
+
+local passed, failed, skipped = 0, 0, 0
+
+-- A process that crashes, leaks or ends before its totals is a failure, whatever its specs said.
+local function count(file, output, succeeded, seconds)
+  local good, bad, rest = output:match ".*%f[^\n\0](%d+) passed, (%d+) failed([^\n]*)"
+  local pending = tonumber(rest and rest:match "%d+") or 0
+  good, bad = tonumber(good) or 0, math.max(tonumber(bad) or 1, succeeded and 0 or 1)
+  passed, failed, skipped = passed + good, failed + bad, skipped + pending
+  if bad + pending > 0 then print((output:gsub("[^\n]+", "    %0"))) end
+  print(("%-4s %s: %d passed in %d s"):format(bad > 0 and "FAIL" or "ok", file, good, seconds))
+end
+
+local function run(files, processes)
+  local logs <close> = scratch.folder()
+  local busted, jobs = scratch.lua .. " spec/support/run.lua " .. table.concat(options, " "), {}
+  for i, file in ipairs(files) do
+    jobs[i] = ("start=$(date +%%s); %s %s > %s 2>&1; echo %d $? $(($(date +%%s) - start))\0")
+      :format(busted, scratch.quote(file), scratch.quote(logs:path(i)), i)
+  end
+  local list = scratch.quote(logs:write("jobs", table.concat(jobs)))
+  local ended = assert(io.popen(("xargs -0 -r -a %s -n 1 -P %s sh -c < /dev/null"):format(list, processes)))
+  for i, status, seconds in ended:lines("n", "n", "n") do count(files[i], logs:read(i), status == 0, seconds) end
+  if not ended:close() then failed = failed + 1 end
+end
+
+io.stdout:setvbuf "line"
+print("Running the specs on " .. require("cudalua").device().id)
+local together, alone = list_files()
+run(together, "$(nproc)")
+run(alone, 1)
+if passed + failed == 0 then io.stderr:write("no spec ran\n") end
+print(("%d passed, %d failed%s"):format(passed, failed, skipped > 0 and (", %d skipped"):format(skipped) or ""))
+os.exit(passed > 0 and failed == 0, true)
