@@ -12,11 +12,6 @@ Session *get_session(lua_State *L);
 
 /* ---- Errors (raise.c) ---- */
 
-/* The first line on the call stack that is outside cudalua; line 0 if there is none. */
-Site user_site(lua_State *L);
-/* That frame, for lua_getinfo; "Sl" is filled in. */
-bool user_frame(lua_State *L, lua_Debug *frame);
-
 _Noreturn int raise_error(lua_State *L, Error *error);
 /* In the formatted text, lines after the first are the hint. */
 PRINTF_LIKE(3) _Noreturn int raise_new(lua_State *L, ErrorKind kind, const char *format, ...);

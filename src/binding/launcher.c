@@ -1,5 +1,6 @@
 /* `kernel{...}`, and the launcher that it gives. */
 #include "binding/kernel.h"
+#include "binding/state.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,6 +14,7 @@ static const char *const keys[KEY_COUNT] = {"grid", "block", "threads", "shared"
 
 typedef struct LauncherObject {
     Launcher launcher;
+    const State *state;
     /* Within the kernel's object and the stream's, whose finalisers clear them. */
     Kernel *const *held;
     Stream *const *held_stream;
@@ -142,6 +144,7 @@ void push_launcher(lua_State *L, Kernel *const *held) {
     LauncherObject *made = object_new(L, &launcher_class);
     Launcher *launcher = &made->launcher;
     made->held = held;
+    made->state = get_state(L);
     int object = lua_gettop(L);
     launcher->kernel = kernel;
     launcher->checked = true;
@@ -174,7 +177,7 @@ static int launcher_call(lua_State *L) {
     ArgumentSpace space;
     Arguments arguments;
     convert_arguments(L, launcher->kernel->signature, &space, &arguments);
-    Site site = user_site(L);
+    Site site = user_site(L, ((LauncherObject *)launcher)->state);
     Error error;
     if (!launcher_run(launcher, &arguments, &site, &error)) raise_error(L, &error);
     return 0;

@@ -4,22 +4,16 @@
 #include <stdio.h>
 #include <string.h>
 
-bool user_frame(lua_State *L, lua_Debug *frame) {
-    const State *state = get_state(L);
-    for (int level = 1; lua_getstack(L, level, frame); level++) {
-        lua_getinfo(L, "Sl", frame);
-        bool ours = state->own_source && strncmp(frame->source, state->own_source, state->own_source_length) == 0;
-        if (frame->currentline > 0 && !ours) return true;
-    }
-    return false;
-}
-
-Site user_site(lua_State *L) {
+Site user_site(lua_State *L, const State *state) {
     Site site = {"?", 0};
     lua_Debug frame;
-    if (!user_frame(L, &frame)) return site;
-    memcpy(site.file, frame.short_src, MIN(sizeof frame.short_src, sizeof site.file - 1));
-    site.line = frame.currentline;
+    for (int level = 1; site.line == 0 && lua_getstack(L, level, &frame); level++) {
+        lua_getinfo(L, "Sl", &frame);
+        bool ours = state->own_source && strncmp(frame.source, state->own_source, state->own_source_length) == 0;
+        if (frame.currentline <= 0 || ours) continue;
+        memcpy(site.file, frame.short_src, MIN(sizeof frame.short_src, sizeof site.file - 1));
+        site.line = frame.currentline;
+    }
     return site;
 }
 
@@ -29,7 +23,7 @@ int raise_error(lua_State *L, Error *error) {
     /* This error answers the Ctrl-C, so Lua must not raise a second one. */
     if (error->kind == ERROR_TIMEOUT && state_interrupted(state)) lua_sethook(state->main, NULL, 0, 0);
     luaL_checkstack(L, 4, "raising an error");
-    Site site = user_site(L);
+    Site site = user_site(L, state);
     if (site.line > 0)
         lua_pushfstring(L, "%s:%d: ", site.file, site.line);
     else

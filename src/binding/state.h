@@ -24,6 +24,8 @@ enum {
 };
 
 State *get_state(lua_State *L);
+/* The line of the innermost caller outside cudalua; its number is 0 if there is none. */
+Site user_site(lua_State *L, const State *state);
 void push_state_value(lua_State *L, int which);
 /* Whether Ctrl-C has been pressed, and Lua has not yet raised its error. */
 bool state_interrupted(void *state);

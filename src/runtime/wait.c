@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
-enum { TICKETS_PER_CHECKPOINT = 1024, MOST_TICKETS = 4096 };
+enum { TICKETS_PER_CHECKPOINT = 256, MOST_TICKETS = 4096 };
 
 /* A short wait spins, as CUDA's own does. A long one gives the core away. */
 static const double SPIN_SECONDS = 0.05;
@@ -190,6 +190,15 @@ static void retire_old_tickets(Stream *stream) {
         collect(stream);
 }
 
+/* Tickets that outstay their launches would push the script's own data out of the processor's cache. */
+static void retire_done_tickets(Stream *stream) {
+    Error ignored;
+    const struct Checkpoint *checkpoint = stream_find_checkpoint(stream, stream->oldest->serial);
+    if (checkpoint && query(stream, checkpoint->event, &ignored) == PROGRESS_DONE &&
+        !must_collect(stream, checkpoint->serial))
+        retire_tickets(stream, checkpoint->serial);
+}
+
 void stream_expect(Stream *stream, Ticket *ticket) {
     ticket->next = NULL;
     *(stream->oldest ? &stream->newest->next : &stream->oldest) = ticket;
@@ -200,6 +209,9 @@ void stream_expect(Stream *stream, Ticket *ticket) {
         collect(stream);
         return;
     }
-    if (stream->ticket_count % TICKETS_PER_CHECKPOINT == 0) stream_checkpoint(stream);
+    if (stream->ticket_count % TICKETS_PER_CHECKPOINT == 0) {
+        retire_done_tickets(stream);
+        stream_checkpoint(stream);
+    }
     if (stream->ticket_count > MOST_TICKETS) retire_old_tickets(stream);
 }

@@ -8,7 +8,9 @@ enum { REMEMBERED = 8 };
 /* A proof takes as long as ten small launches, so one of those gets it only when it keeps coming back. One of middling
  * size gets it at once, unless the kernel's last few proofs were never used again. A huge one always does. */
 enum { REPEATS_BEFORE_PROOF = 16, MOST_UNUSED_PROOFS = 4 };
-enum { MIDDLING_THREADS = 1 << 15, HUGE_LOOPING_THREADS = 1 << 22, HUGE_THREADS = 1 << 26 };
+static const struct {
+    uint64_t middling, huge;
+} threads_if_looping[] = {[false] = {1 << 20, 1 << 26}, [true] = {1 << 15, 1 << 22}};
 
 typedef struct Verdict {
     int sightings; /* 0 for an empty place */
@@ -43,9 +45,8 @@ static bool has_threads(const Launch *launch, uint64_t count) {
 
 static bool deserves_proof(const GuardedKernel *kernel, const Launch *launch, int sightings) {
     if (sightings >= REPEATS_BEFORE_PROOF) return true;
-    if (!kernel->plan->may_run_long) return has_threads(launch, HUGE_THREADS);
-    return has_threads(launch,
-                       kernel->verdicts->unused_proofs < MOST_UNUSED_PROOFS ? MIDDLING_THREADS : HUGE_LOOPING_THREADS);
+    bool loops = kernel->plan->may_run_long, is_wary = kernel->verdicts->unused_proofs >= MOST_UNUSED_PROOFS;
+    return has_threads(launch, is_wary ? threads_if_looping[loops].huge : threads_if_looping[loops].middling);
 }
 
 uint32_t proved_work(GuardedKernel *kernel, const Launch *launch, const GuardPointer *pointers) {

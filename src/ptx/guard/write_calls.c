@@ -59,13 +59,11 @@ void write_failure(Writer *writer, const char *predicate, int at, int check) {
     writer->out = &writer->hot;
 }
 
-/* Lanes that part inside the routine would stay apart, and run the rest of the kernel one group after the other. */
 void write_poll(Writer *writer, int at) {
     write_launch_fields(writer);
-    EMIT(writer, "activemask.b32 %%w2;\n");
     Phrase site = phrase("%" PRIu32, site_number(writer, at, 0));
     write_support_call(writer, "%a0", "poll", "88844", (const char *[]){"%a4", "%a5", "%a6", "%w3", site.text});
-    EMIT(writer, "bar.warp.sync %%w2;\nsetp.ne.u64 %%q0, %%a0, 0;\n@%%q0 exit;\n");
+    EMIT(writer, "setp.ne.u64 %%q0, %%a0, 0;\n@%%q0 exit;\n");
 }
 
 void write_burn(Writer *writer, int at, int amount) {
