@@ -8,7 +8,7 @@ local function check_list(list)
     check.raise("type", "cuda.concat takes a list of arrays, not " .. check.describe(list), "as in cuda.concat{a, b}")
   end
   local count = 0
-  for _ in pairs(list) do count = count + 1 end
+  for _ in next, list do count = count + 1 end
   if count == 0 then check.raise("argument", "cuda.concat needs at least one array") end
   for i = 1, count do
     if not check.is_array(list[i]) then

@@ -1,5 +1,5 @@
 -- For each function and method, the arguments of a call that works, with every option. They are given a scene, whose
--- arrays a wrong value may free. `a.fill` is that method of an array, and `a + b` an operator.
+-- arrays a wrong value may free. `array.fill` is that method of an array.
 local cuda = require "cudalua"
 local host = require "spec.host"
 
@@ -12,6 +12,7 @@ local function placed(s, options)
   return options
 end
 
+local function ignore() end
 local function matrix(s) return s.array { 2, 2 } end
 local function integers(s) return s.array({ 2, 2 }, "int32") end
 local function bools(s) return s.array({ 2, 2 }, "bool") end
@@ -30,7 +31,7 @@ end
 add("devices sync memory trim info stream", function() end)
 add("device use", function(s) return s.device() end)
 add("help", function() return "zeros" end)
-add("time", function() return math.abs, 1 end)
+add("time", function() return ignore, 1 end)
 add("bench", function() return os.clock end)
 add("array", function(s) return { { 1, 2 }, { 3, 4 } }, placed(s, {}) end)
 add("zeros ones empty", function(s) return { 2, 2 }, placed(s, {}) end)
@@ -83,14 +84,15 @@ add("array.__newindex", function(s) return matrix(s), { 1, {} }, { 5, 6 } end)
 
 add("stream.sync stream.done stream.record", function(s) return s.stream() end)
 add("stream.wait", function(s) return s.stream(), s.event() end)
-add("stream.run", function(s) return s.stream(), math.abs, 1 end)
+add("stream.run", function(s) return s.stream(), ignore, 1 end)
 add("event.sync", function(s) return s.event() end)
 add("event.since", function(s) return s.event(), s.event() end)
 add("module.kernel", function(s) return s.module(), "gather" end)
 add("module.global", function(s) return s.module(), "total" end)
 add("kernel.attributes", function(s) return s.kernel() end)
 add("kernel.__call", function(s)
-  return s.kernel(), { grid = { 1, 1 }, block = { x = 2 }, shared = 0, stream = s.stream(), timeout = 9, checked = true }
+  return s.kernel(),
+    { grid = { 1, 1 }, block = { x = 2 }, shared = 0, stream = s.stream(), timeout = 9, checked = true }
 end)
 add("launcher.__call", function(s)
   return s.launcher(), matrix(s), 1, { matrix(s) }, { values = matrix(s), place = { 1, 0.5 }, pair = { 1, 2 } }

@@ -12,12 +12,14 @@
 int luaopen_cudalua_core(lua_State *L);
 int luaopen_cudalua_image(lua_State *L);
 
-typedef enum Heap { HEAP_LUA, HEAP_HOST, HEAP_DEVICE, HEAP_NONE } Heap;
+/* HEAP_COLLECTOR is Lua's heap too, but there an allocation starts the collector, in place of failing. */
+typedef enum Heap { HEAP_LUA, HEAP_HOST, HEAP_DEVICE, HEAP_COLLECTOR, HEAP_NONE } Heap;
 
 /* Of the heap's allocations, counted from 1, those from `first` to `last` fail. */
 static struct {
     Heap heap;
     lua_Integer seen, first, last;
+    lua_State *L;
 } plan = {.heap = HEAP_NONE};
 
 static lua_Integer live_blocks;
@@ -64,7 +66,9 @@ static void *allocate_for_lua(void *unused, void *block, size_t old_size, size_t
         free(block);
         return NULL;
     }
-    return (!block || size > old_size) && fails(HEAP_LUA) ? NULL : realloc(block, size);
+    bool grows = !block || size > old_size;
+    if (grows && fails(HEAP_COLLECTOR)) lua_gc(plan.L, LUA_GCRESTART);
+    return grows && fails(HEAP_LUA) ? NULL : realloc(block, size);
 }
 
 static const MemoryOps *real_memory;
@@ -92,8 +96,9 @@ static void intercept_device(lua_State *L) {
 
 /* attempt(heap, first, last, f) gives how many allocations `f` asked for, and then what pcall would. */
 static int attempt(lua_State *L) {
-    Heap heap = (Heap)luaL_checkoption(L, 1, NULL, (const char *[]){"lua", "host", "device", NULL});
+    Heap heap = (Heap)luaL_checkoption(L, 1, NULL, (const char *[]){"lua", "host", "device", "collector", NULL});
     plan.seen = 0;
+    plan.L = L;
     plan.first = luaL_checkinteger(L, 2);
     plan.last = luaL_checkinteger(L, 3);
     lua_settop(L, 4);

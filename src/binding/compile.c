@@ -99,6 +99,7 @@ static int kernels_index(lua_State *L) {
 }
 
 static int kernels_next(lua_State *L) {
+    if (!lua_istable(L, 1)) raise_wrong(L, 1, "the state of this iterator", "cuda.kernels");
     const char *previous = lua_tostring(L, 2);
     for (size_t i = 0; i < COUNT_OF(plain_kernels); i++) {
         if (previous && strcmp(plain_kernels[i], previous) <= 0) continue;
