@@ -105,7 +105,7 @@ $(BUILD)/spec/host.so: $(BUILD)/spec/host/host.o $(BUILD)/core.flags
 $(BUILD)/spec/driver.so: $(BUILD)/spec/host/driver.o
 $(BUILD)/spec/%.so:
 	echo "LD $@"
-	$(CC) -shared -Wl,-z,nodelete -o $@ $(filter %.o,$^) $(addprefix @,$(filter %.flags,$^))
+	$(CC) $(CFLAGS) -shared -Wl,-z,nodelete -o $@ $(filter %.o,$^) $(addprefix @,$(filter %.flags,$^))
 
 embed: all $(BUILD)/examples/embed/host.o
 	$(CC) -o $(BUILD)/embed $(BUILD)/examples/embed/host.o @$(BUILD)/core.flags $(LUA_LIBRARY)

@@ -1,8 +1,10 @@
 local debugging = require "spec.support.debugging"
 local scratch = require "spec.support.scratch"
 
--- In the page, an ellipsis stands for what differs between machines.
+-- In the page, an ellipsis stands for what differs between machines. So does the line of a call that takes a long
+-- string: it is the string's first in Lua 5.4.4, and its last in 5.4.7.
 local function as_pattern(message)
+  message = message:gsub("^demo%.lua:%d+: compile", "demo.lua:…: compile")
   return "^" .. message:gsub("%p", "%%%0"):gsub("…", ".-") .. "$"
 end
 

@@ -30,9 +30,13 @@ local function count(file, output, succeeded, seconds)
   print(("%-4s %s: %d passed in %d s"):format(bad > 0 and "FAIL" or "ok", file, good, seconds))
 end
 
+-- With the device named, no process adds a note on its choice to the output that a spec compares.
+local device = require("cudalua").device().id
+local busted = ("CUDALUA_DEVICE=%s %s spec/support/run.lua %s"):format(device, scratch.lua, table.concat(options, " "))
+
 local function run(files, processes)
   local logs <close> = scratch.folder()
-  local busted, jobs = scratch.lua .. " spec/support/run.lua " .. table.concat(options, " "), {}
+  local jobs = {}
   for i, file in ipairs(files) do
     jobs[i] = ("start=$(date +%%s); %s %s > %s 2>&1; echo %d $? $(($(date +%%s) - start))\0")
       :format(busted, scratch.quote(file), scratch.quote(logs:path(i)), i)
@@ -44,7 +48,7 @@ local function run(files, processes)
 end
 
 io.stdout:setvbuf "line"
-print("Running the specs on " .. require("cudalua").device().id)
+print("Running the specs on " .. device)
 local together, alone = list_files()
 run(together, "$(nproc)")
 run(alone, 1)
