@@ -6,7 +6,9 @@
 
 #include <string.h>
 
-enum { THREADS = 256, DEPTH = 2, WIDEST_ACCESS = 16, TILE = 64, SMALLEST_TILED = 16, MOST_BLOCK_ROWS = 65535 };
+/* Rows are quickest in small blocks, with two accesses in flight for each thread. */
+enum { ROW_THREADS = 128, DEPTH = 2 };
+enum { THREADS = 256, WIDEST_ACCESS = 16, TILE = 64, SMALLEST_TILED = 16, MOST_BLOCK_ROWS = 65535 };
 
 /* Operand 0 is the result. */
 typedef struct Job {
@@ -117,8 +119,8 @@ static void choose_geometry(const Job *job, BuiltinLaunch *launch) {
     } else {
         /* Short rows share a block, but a warp is not split over rows while one row can fill it. */
         uint64_t packs = MAX(columns / job->variant.pack, 1);
-        uint32_t across = power_of_two_over(MAX(divide_up(packs, depth), MIN(packs, 32)), THREADS);
-        launch->block = (Dim3){across, (uint32_t)MIN(THREADS / across, rows), 1};
+        uint32_t across = power_of_two_over(MAX(divide_up(packs, depth), MIN(packs, 32)), ROW_THREADS);
+        launch->block = (Dim3){across, (uint32_t)MIN(ROW_THREADS / across, rows), 1};
         launch->grid = grid_of(divide_up(packs, across * depth), divide_up(rows, launch->block.y));
     }
 }

@@ -13,7 +13,7 @@ enum {
     THREADS = 256,
     MOST_KEPT = LARGEST_RANK - 1,
     ACCESS_BYTES = 16,
-    DEPTH = 4,              /* accesses that a thread has in flight */
+    DEPTH = 8,              /* accesses that a thread has in flight */
     LEAST_ACCESSES = 16,    /* of a thread, before a dimension is split among blocks */
     BLOCKS_ALONG = 128,     /* to aim for on each multiprocessor, where a block leaves one total */
     BLOCKS_ACROSS = 8,      /* and where it leaves many, which the next pass must read */
