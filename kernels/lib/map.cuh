@@ -17,7 +17,7 @@ enum Source {
     TRANSPOSED, // consecutive down a column
     NUMBER,     // in the parameter itself
     POSITION,   // the offset that a STEPPED one would be read at
-    COUNTER,    // a POSITION that goes up by one along a row
+    COUNTER,    // a POSITION that goes up by one along a row, and starts each row at a multiple of 4
 };
 
 constexpr int RANK = LOOP == STRIDED ? 8 : 2;
@@ -42,7 +42,8 @@ struct Params {
 #undef X
 };
 
-// N elements along a row, of which the first is `offset` bytes into the operand.
+// N elements along a row, of which the first is `offset` bytes into the operand. The mask on a COUNTER changes nothing,
+// but lets the compiler see which channel of a pixel each element is.
 template <int N, class T, Source source>
 __device__ __forceinline__ Pack<T, N> fetch(const Operand<T, source> &operand, int64 offset) {
     Pack<T, N> pack;
@@ -52,7 +53,7 @@ __device__ __forceinline__ Pack<T, N> fetch(const Operand<T, source> &operand, i
 #pragma unroll
         for (int k = 0; k < N; k++) {
             if constexpr (source == NUMBER) pack.at[k] = operand.value;
-            else if constexpr (source == COUNTER) pack.at[k] = offset + k;
+            else if constexpr (source == COUNTER) pack.at[k] = (offset & -(N < 4 ? N : 4)) + k;
             else if constexpr (source == POSITION) pack.at[k] = offset + k * operand.strides[0];
             else if constexpr (source == REPEATED) pack.at[k] = *(const T *)(operand.base + offset);
             else pack.at[k] = *(const T *)(operand.base + offset + k * operand.strides[0]);

@@ -7,6 +7,9 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, (format_at), (format_at) + 1)))
+/* Moves the code that leads to a call out of the way. A launch costs what its code takes to fetch, since the driver
+ * empties the instruction cache each time. */
+#define COLD __attribute__((cold))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 

@@ -43,7 +43,7 @@ typedef struct Error {
 const char *error_kind_name(ErrorKind kind);
 
 void error_set_list(Error *error, ErrorKind kind, const char *format, va_list arguments);
-PRINTF_LIKE(3) void error_set(Error *error, ErrorKind kind, const char *format, ...);
+COLD PRINTF_LIKE(3) void error_set(Error *error, ErrorKind kind, const char *format, ...);
 PRINTF_LIKE(2) void error_add_hint(Error *error, const char *format, ...);
 
 /* Macros, so that the compiler and the analyser see that they give false: `return FAIL(...)`, or `FAIL(...);` and

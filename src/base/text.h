@@ -21,8 +21,8 @@ typedef struct Phrase {
     char text[240];
 } Phrase;
 
-PRINTF_LIKE(1) Phrase phrase(const char *format, ...);
-PRINTF_LIKE(2) void phrase_add(Phrase *start, const char *format, ...);
+COLD PRINTF_LIKE(1) Phrase phrase(const char *format, ...);
+COLD PRINTF_LIKE(2) void phrase_add(Phrase *start, const char *format, ...);
 
 /* "512 bytes", "1.5 GiB" */
 Phrase phrase_bytes(uint64_t bytes);

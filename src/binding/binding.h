@@ -12,7 +12,7 @@ Session *get_session(lua_State *L);
 
 /* ---- Errors (raise.c) ---- */
 
-_Noreturn int raise_error(lua_State *L, Error *error);
+COLD _Noreturn int raise_error(lua_State *L, Error *error);
 /* In the formatted text, lines after the first are the hint. */
 PRINTF_LIKE(3) _Noreturn int raise_new(lua_State *L, ErrorKind kind, const char *format, ...);
 /* `what` is like "option of cuda.zeros"; `nearest` has been offered every valid name. */
