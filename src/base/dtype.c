@@ -3,6 +3,7 @@
 
 #include "base/half.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -103,7 +104,14 @@ Scalar scalar_decode(Dtype dtype, const void *element) {
 Phrase scalar_phrase(Scalar value) {
     if (value.kind == SCALAR_BOOLEAN) return phrase("%s", value.integer ? "true" : "false");
     if (value.kind == SCALAR_INTEGER) return phrase("%" PRId64, value.integer);
-    return isnan(value.real) ? phrase("NaN") : phrase("%.14g", value.real);
+    return isnan(value.real) ? phrase("NaN") : phrase_real(value.real);
+}
+
+Phrase stored_phrase(Dtype dtype, const void *element) {
+    Scalar value = scalar_decode(dtype, element);
+    if (dtype == DTYPE_UINT64) return phrase("%" PRIu64, (uint64_t)value.integer);
+    bool is_short = value.kind == SCALAR_FLOAT && dtype != DTYPE_FLOAT64 && !isnan(value.real);
+    return is_short ? phrase("%.*g", FLT_DECIMAL_DIG, value.real) : scalar_phrase(value);
 }
 
 Phrase dtype_range_phrase(Dtype dtype) {

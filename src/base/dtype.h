@@ -59,5 +59,7 @@ typedef struct Scalar {
 bool scalar_encode(Scalar value, Dtype dtype, void *element);
 Scalar scalar_decode(Dtype dtype, const void *element);
 Phrase scalar_phrase(Scalar value);
+/* Its value in its own type: a uint64 has no sign, and a float32 only its own digits. */
+Phrase stored_phrase(Dtype dtype, const void *element);
 /* What fits: "integers from 0 to 255". */
 Phrase dtype_range_phrase(Dtype dtype);

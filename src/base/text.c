@@ -1,7 +1,7 @@
-/* Strings that grow, strings by value, and edit distance. */
+/* Strings that grow, and strings by value. */
 #include "base/text.h"
 
-#include <ctype.h>
+#include <float.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -74,32 +74,19 @@ Phrase phrase_bytes(uint64_t bytes) {
     return phrase("%.1f %s", (double)bytes / (double)(1ULL << (10 * (unit + 1))), units[unit]);
 }
 
-enum { LONGEST_COMPARED = 48, EDIT_COST = 2 };
-
-/* Levenshtein's, ignoring case. One name that starts the other, as "float" does "float32", is nearer than any edit. */
-static int name_distance(const char *a, const char *b) {
-    size_t a_length = strnlen(a, LONGEST_COMPARED), b_length = strnlen(b, LONGEST_COMPARED);
-    size_t shorter = MIN(a_length, b_length);
-    if (shorter >= 3 && strncmp(a, b, shorter) == 0) return EDIT_COST - 1;
-    int row[LONGEST_COMPARED + 1];
-    for (size_t j = 0; j <= b_length; j++) row[j] = (int)j;
-    for (size_t i = 1; i <= a_length; i++) {
-        int diagonal = row[0]++;
-        for (size_t j = 1; j <= b_length; j++) {
-            int replaced = diagonal + (tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]));
-            int shifted = MIN(row[j], row[j - 1]) + 1;
-            diagonal = row[j];
-            row[j] = MIN(replaced, shifted);
-        }
-    }
-    return EDIT_COST * row[b_length];
+Phrase phrase_real(double real) {
+    Phrase result = phrase("%.*g", DBL_DIG, real);
+    for (int digits = DBL_DIG + 1; digits <= DBL_DECIMAL_DIG && strtod(result.text, NULL) != real; digits++)
+        result = phrase("%.*g", digits, real);
+    char *comma = strchr(result.text, ',');
+    if (comma) *comma = '.';
+    return result;
 }
 
-void nearest_offer(Nearest *nearest, const char *candidate) {
-    int distance = name_distance(nearest->wanted, candidate);
-    /* Ties go by the alphabet, since candidates often come in a Lua table's random order. */
-    bool tie_won = nearest->best && distance == nearest->distance && strcmp(candidate, nearest->best) < 0;
-    if (nearest->best && distance >= nearest->distance && !tie_won) return;
-    nearest->best = candidate;
-    nearest->distance = distance;
+static int compare_strings(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void sort_strings(const char **strings, size_t count) {
+    qsort((void *)strings, count, sizeof *strings, compare_strings);
 }

@@ -1,4 +1,4 @@
-/* Building strings, and finding the valid name nearest to a misspelt one. */
+/* Building strings. */
 #pragma once
 
 #include "base/common.h"
@@ -26,11 +26,7 @@ COLD PRINTF_LIKE(2) void phrase_add(Phrase *start, const char *format, ...);
 
 /* "512 bytes", "1.5 GiB" */
 Phrase phrase_bytes(uint64_t bytes);
+/* With as few digits as give the same number back, and a point whatever the locale's is. */
+Phrase phrase_real(double real);
 
-/* Set `wanted`, offer every valid name, then read `best`. */
-typedef struct Nearest {
-    const char *wanted, *best;
-    int distance;
-} Nearest;
-
-void nearest_offer(Nearest *nearest, const char *candidate);
+void sort_strings(const char **strings, size_t count);

@@ -1,4 +1,5 @@
 /* Converts a launch's Lua values to the C types that the kernel declares. */
+#include "base/nearest.h"
 #include "binding/kernel.h"
 
 #include <inttypes.h>
@@ -265,7 +266,7 @@ static void check_field_name(const Converter *converter, const Step *step) {
         if (strcmp(type->fields[i].name, nearest.wanted) == 0) return;
     for (int i = 0; i < type->field_count; i++) nearest_offer(&nearest, type->fields[i].name);
     refuse(converter, ERROR_TYPE, step, phrase("a table with the unknown field \"%.100s\"", nearest.wanted),
-           nearest.best ? phrase("did you mean \"%s\"?", nearest.best) : fields_advice(type));
+           nearest_is_likely(&nearest) ? phrase("did you mean \"%s\"?", nearest.best) : fields_advice(type));
 }
 
 /* Gives whether the fields go by position. */

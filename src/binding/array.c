@@ -73,15 +73,6 @@ static int array_tostring(lua_State *L) {
     return 1;
 }
 
-static int push_integers(lua_State *L, const int64_t *values, int count) {
-    lua_createtable(L, count, 0);
-    for (int i = 0; i < count; i++) {
-        lua_pushinteger(L, values[i]);
-        lua_rawseti(L, -2, i + 1);
-    }
-    return 1;
-}
-
 #define LAYOUT_FIELDS(X)                                                       \
     X(shape, push_integers(L, layout->shape.extents, layout->shape.rank))      \
     X(strides, push_integers(L, layout->strides, layout->shape.rank))          \

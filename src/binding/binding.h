@@ -9,14 +9,17 @@
 /* ---- The session (module.c) ---- */
 
 Session *get_session(lua_State *L);
+/* Whether the frame, from lua_getinfo with "n", is a call of cuda.NAME by that name. */
+bool is_public_call(lua_State *L, lua_Debug *frame);
 
 /* ---- Errors (raise.c) ---- */
 
 COLD _Noreturn int raise_error(lua_State *L, Error *error);
 /* In the formatted text, lines after the first are the hint. */
 PRINTF_LIKE(3) _Noreturn int raise_new(lua_State *L, ErrorKind kind, const char *format, ...);
-/* `what` is like "option of cuda.zeros"; `nearest` has been offered every valid name. */
-_Noreturn int raise_unknown(lua_State *L, ErrorKind kind, const char *what, const Nearest *nearest);
+/* `what` is like "an option of cuda.zeros"; the `valid` names end with NULL. */
+_Noreturn int raise_unknown(lua_State *L, ErrorKind kind, const char *wanted, const char *what,
+                            const char *const *valid);
 /* The key at `key` is not among those of the table at `valid`. */
 _Noreturn int raise_unknown_key(lua_State *L, int key, int valid, const char *what);
 
@@ -76,6 +79,8 @@ int class_newindex(lua_State *L, const Class *class);
 void *object_new(lua_State *L, const Class *class);
 void *object_test(lua_State *L, int index, const Class *class);
 void *object_check(lua_State *L, int index, const Class *class);
+/* "an array" */
+Phrase class_phrase(const Class *class);
 /* Pushes the table of its members: a method is a function, and a field is not. */
 void class_push_members(lua_State *L, const Class *class);
 /* By name, among those that are registered; or NULL. */
@@ -86,6 +91,17 @@ const Class *object_class(lua_State *L, int index);
 /* Pushes a C function that loads "cudalua.MODULE" on its first call, and calls its `field`. Being C, it keeps the
  * user's line on the stack through a tail call. */
 void push_lua_entry(lua_State *L, const char *module, const char *field);
+
+/* ---- Plain tables that are given to scripts (results.c) ---- */
+
+/* Pushes a table, with room for a list of `length`, that prints and compares by its contents. */
+void push_result_table(lua_State *L, int length);
+/* These two push such a table, as a list. */
+int push_integers(lua_State *L, const int64_t *values, int count);
+int push_dim3(lua_State *L, Dim3 extent);
+/* Set a field of the table on top of the stack. */
+void set_integer(lua_State *L, const char *key, uint64_t value);
+void set_string(lua_State *L, const char *key, const char *value);
 
 /* ---- Arrays (array.c, placement.c, table.c) ---- */
 
@@ -148,6 +164,7 @@ enum { PUBLIC_TABLE = 1, INTERNAL_TABLE = 2 };
 void add_functions(lua_State *L, int table, const luaL_Reg *functions);
 
 void open_checks(lua_State *L);
+void open_results(lua_State *L);
 void open_devices(lua_State *L);
 void open_arrays(lua_State *L);
 void open_constructors(lua_State *L);

@@ -9,7 +9,7 @@ enum { LONGEST_QUOTE = 40 };
 static Phrase describe_object(lua_State *L, int index) {
     const Class *class = object_class(L, index);
     if (!class) return phrase("a userdata that is not cudalua's");
-    if (class != &array_class) return phrase("%s %s", strchr("aeiou", class->name[0]) ? "an" : "a", class->name);
+    if (class != &array_class) return class_phrase(class);
     const Array *array = lua_touserdata(L, index);
     return array_is_freed(array) ? phrase("a freed array") : layout_phrase(&array->layout);
 }
@@ -110,23 +110,32 @@ bool to_element(lua_State *L, int index, Dtype dtype, void *element) {
 
 int raise_unfit(lua_State *L, int index, Dtype dtype, const char *what) {
     Scalar value;
-    Phrase given = to_scalar(L, index, &value) ? scalar_phrase(value) : describe_value(L, index);
-    raise_new(L, ERROR_TYPE, "%s is %s, which does not fit %s\n%s holds %s", what, given.text, dtypes[dtype].name,
-              dtypes[dtype].name, dtype_range_phrase(dtype).text);
+    if (!to_scalar(L, index, &value))
+        raise_new(L, ERROR_TYPE, "%s must be %s, not %s", what, dtype == DTYPE_BOOL ? "true or false" : "a number",
+                  describe_value(L, index).text);
+    raise_new(L, ERROR_TYPE, "%s is %s, which does not fit %s\n%s holds %s", what, scalar_phrase(value).text,
+              dtypes[dtype].name, dtypes[dtype].name, dtype_range_phrase(dtype).text);
 }
 
 void check_element(lua_State *L, int index, Dtype dtype, const char *what, void *element) {
     if (!to_element(L, index, dtype, element)) raise_unfit(L, index, dtype, what);
 }
 
+static _Noreturn void raise_unknown_dtype(lua_State *L, const char *name) {
+    const char *names[DTYPE_COUNT + 1] = {0};
+    for (int i = 0; i < DTYPE_COUNT; i++) {
+        names[i] = dtypes[i].name;
+        if (strcmp(name, dtypes[i].c_name) == 0)
+            raise_new(L, ERROR_TYPE, "\"%s\" is a C type, not an element type\ndid you mean \"%s\"?", name, names[i]);
+    }
+    raise_unknown(L, ERROR_TYPE, name, "an element type", names);
+}
+
 Dtype check_dtype(lua_State *L, int index) {
-    Nearest nearest = {.wanted = check_string(L, index, "the element type")};
+    const char *name = check_string(L, index, "the element type");
     Dtype dtype;
-    if (dtype_find(nearest.wanted, &dtype)) return dtype;
-    for (int i = 0; i < DTYPE_COUNT; i++) nearest_offer(&nearest, dtypes[i].name);
-    for (int i = DTYPE_BYTE - 1; i >= 0; i--)
-        if (strcmp(nearest.wanted, dtypes[i].c_name) == 0) nearest.best = dtypes[i].name;
-    raise_unknown(L, ERROR_TYPE, "element type", &nearest);
+    if (!dtype_find(name, &dtype)) raise_unknown_dtype(L, name);
+    return dtype;
 }
 
 int64_t check_list(lua_State *L, int index, const char *what) {
@@ -144,10 +153,20 @@ int64_t check_list(lua_State *L, int index, const char *what) {
     raise_new(L, ERROR_TYPE, "%s has a hole: [%" PRId64 "] is nil", what, key);
 }
 
+static void refuse_options_in_shape(lua_State *L, int index) {
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
+        if (lua_type(L, -2) == LUA_TSTRING)
+            raise_new(L, ERROR_ARGUMENT,
+                      "the shape must be a list, but one of its keys is %s\n"
+                      "options are an argument of their own, as in cuda.zeros({3, 4}, {dtype = \"uint8\"})",
+                      describe_value(L, -2).text);
+}
+
 Shape check_shape(lua_State *L, int index) {
     if (lua_type(L, index) == LUA_TNUMBER) return (Shape){1, {check_integer(L, index, "the size", 0, INT64_MAX)}};
     if (!lua_istable(L, index)) raise_wrong(L, index, "the shape", "a number or a list such as {rows, columns}");
     index = lua_absindex(L, index);
+    refuse_options_in_shape(L, index);
     int64_t rank = check_list(L, index, "the shape");
     if (rank < 1 || rank > LARGEST_RANK)
         raise_new(L, ERROR_SHAPE, "a shape has 1 to %d dimensions, not %" PRId64 "%s", LARGEST_RANK, rank,
@@ -167,11 +186,10 @@ static void check_option_key(lua_State *L, int index, const char *name, const ch
         raise_new(L, ERROR_ARGUMENT, "the options of %s go by name, but one key is %s\nwrite them as {%s = ...}", name,
                   describe_value(L, index).text, keys[0] ? keys[0] : "name");
     size_t length;
-    Nearest nearest = {.wanted = lua_tolstring(L, index, &length)};
+    const char *wanted = lua_tolstring(L, index, &length);
     for (const char *const *key = keys; *key; key++)
-        if (strcmp(*key, nearest.wanted) == 0 && strlen(*key) == length) return;
-    for (const char *const *key = keys; *key; key++) nearest_offer(&nearest, *key);
-    raise_unknown(L, ERROR_ARGUMENT, phrase("option of %s", name).text, &nearest);
+        if (strcmp(*key, wanted) == 0 && strlen(*key) == length) return;
+    raise_unknown(L, ERROR_ARGUMENT, wanted, phrase("an option of %s", name).text, keys);
 }
 
 void check_options(lua_State *L, int index, const char *name, const char *const *keys) {

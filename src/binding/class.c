@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* In a metatable, the key of its Class; in the registry, that of the classes by name. */
+/* In a metatable, the key of its Class. */
 static const char class_key;
 /* The Class again, where it is five times quicker to find. A stranger's metatable may hold anything there. */
 enum { QUICK_CLASS_KEY = 1 };
@@ -29,24 +29,42 @@ void *object_test(lua_State *L, int index, const Class *class) {
     return matches ? object : NULL;
 }
 
-static const char *article(const Class *class) {
-    return strchr("aeiou", class->name[0]) ? "an" : "a";
+Phrase class_phrase(const Class *class) {
+    return phrase("%s %s", strchr("aeiou", class->name[0]) ? "an" : "a", class->name);
+}
+
+static bool is_method(lua_State *L, const Class *class, const char *name) {
+    class_push_members(L, class);
+    bool found = lua_getfield(L, -1, name) == LUA_TFUNCTION;
+    lua_pop(L, 2);
+    return found;
+}
+
+static _Noreturn void raise_wrong_object(lua_State *L, int index, const Class *class) {
+    lua_Debug frame = {0};
+    if (lua_getstack(L, 0, &frame)) lua_getinfo(L, "n", &frame);
+    bool is_public = is_public_call(L, &frame);
+    int type = lua_type(L, index);
+    Error error;
+    FAIL(&error, lua_isnoneornil(L, index) ? ERROR_ARGUMENT : ERROR_TYPE, "%s%s needs %s, but got %s",
+         is_public ? "cuda." : "", frame.name ? frame.name : "this function", class_phrase(class).text,
+         describe_value(L, index).text);
+    bool dotted = index == 1 && frame.name && strcmp(frame.namewhat, "field") == 0 && is_method(L, class, frame.name);
+    if (dotted && !is_public)
+        HINT(&error, "a method is called with a colon: x:%s(...)", frame.name);
+    else if (class == &array_class && type == LUA_TTABLE)
+        HINT(&error, "make one with cuda.array");
+    else if (class == &array_class && type == LUA_TSTRING)
+        HINT(&error, "read a file with cuda.load, or packed bytes with cuda.frombytes");
+    else if (dotted)
+        HINT(&error, "as a method, it is called with a colon: x:%s(...)", frame.name);
+    raise_error(L, &error);
 }
 
 void *object_check(lua_State *L, int index, const Class *class) {
     void *object = object_test(L, index, class);
-    if (object) return object;
-    lua_Debug frame = {0};
-    if (lua_getstack(L, 0, &frame)) lua_getinfo(L, "n", &frame);
-    Phrase text = phrase("%s needs %s %s, but got %s", frame.name ? frame.name : "this function", article(class),
-                         class->name, describe_value(L, index).text);
-    ErrorKind kind = lua_isnoneornil(L, index) ? ERROR_ARGUMENT : ERROR_TYPE;
-    if (class == &array_class && lua_istable(L, index)) raise_new(L, kind, "%s\nmake one with cuda.array", text.text);
-    class_push_members(L, class);
-    bool dotted = index == 1 && frame.name && strcmp(frame.namewhat, "field") == 0 &&
-                  lua_getfield(L, -1, frame.name) == LUA_TFUNCTION;
-    if (dotted) raise_new(L, kind, "%s\nas a method, it is called with a colon: x:%s(...)", text.text, frame.name);
-    raise_new(L, kind, "%s", text.text);
+    if (!object) raise_wrong_object(L, index, class);
+    return object;
 }
 
 /* Lua never finalises what a finaliser makes while the state closes, so whatever a finaliser makes is noted. */
@@ -70,7 +88,7 @@ void *object_new(lua_State *L, const Class *class) {
 
 _Noreturn static int raise_no_member(lua_State *L, const Class *class) {
     class_push_members(L, class);
-    raise_unknown_key(L, 2, -1, phrase("field or method of %s %s", article(class), class->name).text);
+    raise_unknown_key(L, 2, -1, phrase("a field or method of %s", class_phrase(class).text).text);
 }
 
 int class_index(lua_State *L, const Class *class) {
@@ -92,8 +110,7 @@ int class_newindex(lua_State *L, const Class *class) {
     class_push_members(L, class);
     lua_pushvalue(L, 2);
     if (lua_rawget(L, -2) == LUA_TNIL) raise_no_member(L, class);
-    raise_new(L, ERROR_ARGUMENT, "the %s of %s %s cannot be assigned to", lua_tostring(L, 2), article(class),
-              class->name);
+    raise_new(L, ERROR_ARGUMENT, "the %s of %s cannot be assigned to", lua_tostring(L, 2), class_phrase(class).text);
 }
 
 static int default_newindex(lua_State *L) {
@@ -128,25 +145,17 @@ static void register_metatable(lua_State *L, const Class *class) {
     lua_rawsetp(L, LUA_REGISTRYINDEX, class);
 }
 
-static void push_classes(lua_State *L) {
-    if (lua_rawgetp(L, LUA_REGISTRYINDEX, &class_key) == LUA_TTABLE) return;
-    lua_pop(L, 1);
-    lua_newtable(L);
-    lua_pushvalue(L, -1);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &class_key);
-}
-
 void class_register(lua_State *L, const Class *class) {
     register_members(L, class);
     register_metatable(L, class);
-    push_classes(L);
+    push_state_value(L, STATE_CLASSES);
     lua_pushlightuserdata(L, (void *)class);
     lua_setfield(L, -2, class->name);
     lua_pop(L, 1);
 }
 
 const Class *class_find(lua_State *L, const char *name) {
-    push_classes(L);
+    push_state_value(L, STATE_CLASSES);
     lua_getfield(L, -1, name);
     const Class *class = lua_touserdata(L, -1);
     lua_pop(L, 2);

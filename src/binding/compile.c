@@ -69,7 +69,7 @@ static int cuda_kernel(lua_State *L) {
 
 /* ---- cuda.kernels, whose entries are compiled when they are first read ---- */
 
-static const char *const plain_kernels[] = {"add_constant", "drop_row", "negate"};
+static const char *const plain_kernels[] = {"add_constant", "drop_row", "negate", NULL};
 
 static void push_plain_kernel(lua_State *L, const char *name) {
     Phrase file = phrase("%s.cu", name);
@@ -85,29 +85,24 @@ static void push_plain_kernel(lua_State *L, const char *name) {
 static int kernels_index(lua_State *L) {
     luaL_checktype(L, 1, LUA_TTABLE);
     if (lua_type(L, 2) != LUA_TSTRING) return 0;
-    Nearest nearest = {.wanted = lua_tostring(L, 2)};
-    for (size_t i = 0; i < COUNT_OF(plain_kernels); i++) {
-        nearest_offer(&nearest, plain_kernels[i]);
-        if (strcmp(plain_kernels[i], nearest.wanted) != 0) continue;
-        push_plain_kernel(L, plain_kernels[i]);
-        lua_pushvalue(L, 2);
-        lua_pushvalue(L, -2);
-        lua_rawset(L, 1);
-        return 1;
-    }
-    return raise_unknown(L, ERROR_ARGUMENT, "kernel in cuda.kernels", &nearest);
+    const char *wanted = lua_tostring(L, 2), *const *name = plain_kernels;
+    while (*name && strcmp(*name, wanted) != 0) name++;
+    if (!*name) raise_unknown(L, ERROR_ARGUMENT, wanted, "a kernel in cuda.kernels", plain_kernels);
+    push_plain_kernel(L, *name);
+    lua_pushvalue(L, 2);
+    lua_pushvalue(L, -2);
+    lua_rawset(L, 1);
+    return 1;
 }
 
 static int kernels_next(lua_State *L) {
     if (!lua_istable(L, 1)) raise_wrong(L, 1, "the state of this iterator", "cuda.kernels");
-    const char *previous = lua_tostring(L, 2);
-    for (size_t i = 0; i < COUNT_OF(plain_kernels); i++) {
-        if (previous && strcmp(plain_kernels[i], previous) <= 0) continue;
-        lua_pushstring(L, plain_kernels[i]);
-        lua_getfield(L, 1, plain_kernels[i]);
-        return 2;
-    }
-    return 0;
+    const char *previous = lua_tostring(L, 2), *const *name = plain_kernels;
+    while (*name && previous && strcmp(*name, previous) <= 0) name++;
+    if (!*name) return 0;
+    lua_pushstring(L, *name);
+    lua_getfield(L, 1, *name);
+    return 2;
 }
 
 static int kernels_pairs(lua_State *L) {

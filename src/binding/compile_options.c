@@ -2,9 +2,7 @@
 #include "binding/kernel.h"
 
 #include <ctype.h>
-#include <float.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_STRINGS = 10000 };
@@ -27,15 +25,6 @@ static const char *find_overflow(const char *text) {
     return quoted ? "has an unclosed quote" : NULL;
 }
 
-/* With as few digits as give the same number back, and a point whatever the locale's is. */
-static Phrase real_literal(double real) {
-    Phrase literal = phrase("%.*g", DBL_DIG, real);
-    if (strtod(literal.text, NULL) != real) literal = phrase("%.*g", DBL_DECIMAL_DIG, real);
-    char *comma = strchr(literal.text, ',');
-    if (comma) *comma = '.';
-    return literal;
-}
-
 static Phrase number_literal(lua_State *L, int index, const char *name) {
     int64_t integer;
     if (to_integer(L, index, &integer))
@@ -44,7 +33,7 @@ static Phrase number_literal(lua_State *L, int index, const char *name) {
     if (!isfinite(real))
         raise_new(L, ERROR_TYPE, "the define %s is %s, for which C has no literal\ngive C text, such as \"INFINITY\"",
                   name, isnan(real) ? "NaN" : "infinite");
-    return real_literal(real);
+    return phrase_real(real);
 }
 
 /* Pushes "NAME=value" for the key and the value on top of the stack. */
@@ -100,16 +89,12 @@ static Strings take_strings(lua_State *L, const char *what) {
     return (Strings){items, (int)count};
 }
 
-static int compare_strings(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 void read_compile_options(lua_State *L, int options, Source *source) {
     if (push_option(L, options, "defines")) {
         list_defines(L);
         source->defines = take_strings(L, "defines");
         /* A table's order differs between runs, and the cache's key must not. */
-        qsort((void *)source->defines.items, (size_t)source->defines.count, sizeof(char *), compare_strings);
+        sort_strings((const char **)source->defines.items, (size_t)source->defines.count);
     }
     if (push_option(L, options, "include")) source->include = take_strings(L, "include");
     if (push_option(L, options, "flags")) source->flags = take_strings(L, "flags");

@@ -34,23 +34,8 @@ Device *current_device(lua_State *L) {
     return device;
 }
 
-static void set_integer(lua_State *L, const char *key, uint64_t value) {
-    lua_pushinteger(L, (lua_Integer)value);
-    lua_setfield(L, -2, key);
-}
-
-static void set_string(lua_State *L, const char *key, const char *value) {
-    lua_pushstring(L, value);
-    lua_setfield(L, -2, key);
-}
-
 static void set_dim3(lua_State *L, const char *key, Dim3 value) {
-    const uint32_t sides[] = {value.x, value.y, value.z};
-    lua_createtable(L, 3, 0);
-    for (int i = 0; i < 3; i++) {
-        lua_pushinteger(L, sides[i]);
-        lua_rawseti(L, -2, i + 1);
-    }
+    push_dim3(L, value);
     lua_setfield(L, -2, key);
 }
 
@@ -71,7 +56,7 @@ static int device_name(lua_State *L) {
 
 static int device_limits(lua_State *L) {
     const DeviceLimits *limits = &check_device(L, 1)->limits;
-    lua_newtable(L);
+    push_result_table(L, 0);
     set_integer(L, "threads_per_block", limits->threads_per_block);
     set_dim3(L, "block", limits->block);
     set_dim3(L, "grid", limits->grid);
@@ -105,7 +90,7 @@ static const Class device_class = {
 static int cuda_devices(lua_State *L) {
     check_arity(L, "cuda.devices", 0);
     const GpuSurvey *survey = registry_gpus();
-    lua_newtable(L);
+    push_result_table(L, survey->count + 1);
     for (int i = 0; i <= survey->count; i++) {
         push_device(L, i < survey->count ? survey->gpus[i] : registry_cpu());
         lua_rawseti(L, -2, i + 1);
@@ -144,7 +129,7 @@ static int cuda_memory(lua_State *L) {
     MemoryUsage usage;
     Error error;
     if (!device->memory->usage(device, &usage, &error)) return raise_error(L, &error);
-    lua_newtable(L);
+    push_result_table(L, 0);
     set_integer(L, "used", device_bytes_used(device));
     set_integer(L, "cached", usage.cached);
     set_integer(L, "total", usage.total);

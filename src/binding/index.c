@@ -14,6 +14,8 @@ _Noreturn static void raise_outside(lua_State *L, int64_t index, const Layout *l
     int64_t extent = layout->shape.extents[dimension];
     Phrase hint = extent == 0 ? phrase("it is empty") : phrase("indices run from 1 to %" PRId64, extent);
     if (index == 0 && extent > 0) phrase_add(&hint, ": they start at 0 only inside a kernel");
+    if (index < 0 && index >= -extent)
+        phrase_add(&hint, ": only the ends of a range count back from the last, so write %" PRId64, index + extent + 1);
     raise_new(L, ERROR_INDEX, "index %" PRId64 " is outside %s\n%s", index, dimension_phrase(layout, dimension).text,
               hint.text);
 }

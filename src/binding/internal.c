@@ -1,4 +1,5 @@
 /* Gives cudalua's own Lua code the binding's checks, so that both word an error in one way. */
+#include "base/nearest.h"
 #include "binding/binding.h"
 
 #include <string.h>
@@ -67,13 +68,13 @@ static int internal_integer(lua_State *L) {
     return 1;
 }
 
-/* nearest(name, list) */
+/* nearest(name, list) gives nil if none is a likely correction. */
 static int internal_nearest(lua_State *L) {
     Nearest nearest = {.wanted = luaL_checkstring(L, 1)};
     luaL_checktype(L, 2, LUA_TTABLE);
     for (int i = 1; lua_rawgeti(L, 2, i) == LUA_TSTRING; i++, lua_pop(L, 1))
         nearest_offer(&nearest, lua_tostring(L, -1));
-    lua_pushstring(L, nearest.best);
+    lua_pushstring(L, nearest_is_likely(&nearest) ? nearest.best : NULL);
     return 1;
 }
 

@@ -1,6 +1,8 @@
 /* Modules and kernels as Lua objects. */
 #include "binding/kernel.h"
 
+#include "binding/state.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -32,16 +34,6 @@ static int release_handle(Handle *handle) {
 
 /* ---- Warnings ---- */
 
-static const char printed_warnings_key;
-
-static void push_printed_warnings(lua_State *L) {
-    if (lua_rawgetp(L, LUA_REGISTRYINDEX, &printed_warnings_key) == LUA_TTABLE) return;
-    lua_pop(L, 1);
-    lua_newtable(L);
-    lua_pushvalue(L, -1);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &printed_warnings_key);
-}
-
 /* A warning is a line, and the indented ones after it. */
 static size_t warning_length(const char *log) {
     const char *end = strchr(log, '\n');
@@ -50,7 +42,7 @@ static size_t warning_length(const char *log) {
 }
 
 static void print_once(lua_State *L, const char *warning, size_t length) {
-    push_printed_warnings(L);
+    push_state_value(L, STATE_PRINTED_WARNINGS);
     lua_pushlstring(L, warning, length);
     lua_pushvalue(L, -1);
     if (lua_rawget(L, -3) == LUA_TNIL) (void)fwrite(warning, 1, length, stderr);
@@ -141,7 +133,7 @@ static void push_kernel_name(lua_State *L, Handle *handle, const Kernel *kernel)
 
 static int module_names(lua_State *L) {
     Handle *handle = check_handle(L, 1, &module_class);
-    lua_newtable(L);
+    push_result_table(L, 0);
     lua_Integer count = 0;
     for (const Kernel *kernel = handle->module->kernels; kernel; kernel = kernel->next) {
         push_kernel_name(L, handle, kernel);
@@ -225,13 +217,11 @@ static int kernel_name(lua_State *L) {
 
 static int kernel_params(lua_State *L) {
     const Signature *signature = check_kernel(L)->signature;
-    lua_createtable(L, signature->param_count, 0);
+    push_result_table(L, signature->param_count);
     for (int i = 0; i < signature->param_count; i++) {
-        lua_createtable(L, 0, 2);
-        lua_pushstring(L, signature->params[i].name);
-        lua_setfield(L, -2, "name");
-        lua_pushstring(L, signature->params[i].type->name);
-        lua_setfield(L, -2, "type");
+        push_result_table(L, 0);
+        set_string(L, "name", signature->params[i].name);
+        set_string(L, "type", signature->params[i].type->name);
         lua_rawseti(L, -2, i + 1);
     }
     return 1;
@@ -249,11 +239,6 @@ static int kernel_source(lua_State *L) {
     return 1;
 }
 
-static void set_count(lua_State *L, const char *key, lua_Integer count) {
-    lua_pushinteger(L, count);
-    lua_setfield(L, -2, key);
-}
-
 static int kernel_attributes(lua_State *L) {
     Kernel *kernel = check_kernel(L);
     check_arity(L, "kernel:attributes", 1);
@@ -263,12 +248,12 @@ static int kernel_attributes(lua_State *L) {
     if (!loaded) raise_error(L, &error);
     DeviceKernel figures = *loaded;
     uint32_t largest = kernel_largest_block(kernel, loaded);
-    lua_newtable(L);
-    set_count(L, "registers", figures.registers);
-    set_count(L, "static_shared", figures.static_shared);
-    set_count(L, "local_bytes", figures.local_bytes);
-    set_count(L, "largest_block", largest);
-    set_count(L, "best_block", MIN(figures.best_block, largest));
+    push_result_table(L, 0);
+    set_integer(L, "registers", (uint64_t)figures.registers);
+    set_integer(L, "static_shared", figures.static_shared);
+    set_integer(L, "local_bytes", figures.local_bytes);
+    set_integer(L, "largest_block", largest);
+    set_integer(L, "best_block", MIN(figures.best_block, largest));
     return 1;
 }
 

@@ -10,7 +10,7 @@ enum { LAUNCHER_KERNEL = 1, LAUNCHER_STREAM };
 
 typedef enum Key { KEY_GRID, KEY_BLOCK, KEY_THREADS, KEY_SHARED, KEY_STREAM, KEY_TIMEOUT, KEY_CHECKED, KEY_COUNT } Key;
 
-static const char *const keys[KEY_COUNT] = {"grid", "block", "threads", "shared", "stream", "timeout", "checked"};
+static const char *const keys[KEY_COUNT + 1] = {"grid", "block", "threads", "shared", "stream", "timeout", "checked"};
 
 typedef struct LauncherObject {
     Launcher launcher;
@@ -104,15 +104,14 @@ static Key read_key(lua_State *L, const char *kernel) {
     if (lua_type(L, -2) != LUA_TSTRING)
         raise_new(L, ERROR_ARGUMENT, "a launch's grid and block go by name, not by position\nwrite " USAGE, kernel,
                   kernel);
-    Nearest nearest = {.wanted = lua_tostring(L, -2)};
+    const char *wanted = lua_tostring(L, -2);
     for (Key key = 0; key < KEY_COUNT; key++)
-        if (*keys[key] == *nearest.wanted && strcmp(keys[key], nearest.wanted) == 0) return key;
-    if (strcmp(nearest.wanted, "blocks") == 0)
+        if (*keys[key] == *wanted && strcmp(keys[key], wanted) == 0) return key;
+    if (strcmp(wanted, "blocks") == 0)
         raise_new(
             L, ERROR_ARGUMENT,
             "a launch has no key \"blocks\"\n\"grid\" is the number of blocks, and \"block\" the threads in each");
-    for (Key key = 0; key < KEY_COUNT; key++) nearest_offer(&nearest, keys[key]);
-    return raise_unknown(L, ERROR_ARGUMENT, "launch key", &nearest);
+    return raise_unknown(L, ERROR_ARGUMENT, wanted, "a key of a launch", keys);
 }
 
 static void read_table(lua_State *L, Launcher *launcher, int object) {
@@ -207,22 +206,12 @@ static int launcher_tostring(lua_State *L) {
     return 1;
 }
 
-static int push_axes(lua_State *L, Dim3 extent) {
-    const uint32_t along[AXES] = {extent.x, extent.y, extent.z};
-    lua_createtable(L, AXES, 0);
-    for (int i = 0; i < AXES; i++) {
-        lua_pushinteger(L, along[i]);
-        lua_rawseti(L, -2, i + 1);
-    }
-    return 1;
-}
-
 static int launcher_grid(lua_State *L) {
-    return push_axes(L, check_launcher(L)->geometry.grid);
+    return push_dim3(L, check_launcher(L)->geometry.grid);
 }
 
 static int launcher_block(lua_State *L) {
-    return push_axes(L, check_launcher(L)->geometry.block);
+    return push_dim3(L, check_launcher(L)->geometry.block);
 }
 
 const Class launcher_class = {

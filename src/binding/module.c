@@ -91,8 +91,10 @@ static void push_new_state(lua_State *L) {
     lua_setiuservalue(L, -2, STATE_REQUIRE);
     push_weak_set(L);
     lua_setiuservalue(L, -2, STATE_LATE_OBJECTS);
-    lua_newtable(L);
-    lua_setiuservalue(L, -2, STATE_DEVICES);
+    for (int which = STATE_DEVICES; which <= STATE_VALUE_COUNT; which++) {
+        lua_newtable(L);
+        lua_setiuservalue(L, -2, which);
+    }
     lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
     state->main = lua_tothread(L, -1);
     lua_pop(L, 1);
@@ -100,12 +102,17 @@ static void push_new_state(lua_State *L) {
     if (!state->session) luaL_error(L, "memory error: the host is out of memory");
 }
 
-/* Takes the start of the chunk names of cudalua's own Lua files, whose lines no error points at. */
-static int set_own_source(lua_State *L) {
+/* Called by init.lua. The Lua files in its folder are cudalua's own, and no error points at their lines. */
+static int claim_folder(lua_State *L) {
+    lua_Debug caller;
+    if (!lua_getstack(L, 1, &caller) || !lua_getinfo(L, "S", &caller)) return 0;
+    const char *slash = strrchr(caller.source, '/');
+    if (*caller.source != '@' || !slash) return 0;
     State *state = get_state(L);
+    size_t length = (size_t)(slash + 1 - caller.source);
     lua_rawgetp(L, LUA_REGISTRYINDEX, &state_key);
-    state->own_source = luaL_checklstring(L, 1, &state->own_source_length);
-    lua_pushvalue(L, 1);
+    state->own_source = lua_pushlstring(L, caller.source, length);
+    state->own_source_length = length;
     lua_setiuservalue(L, -2, STATE_OWN_SOURCE);
     return 0;
 }
@@ -150,25 +157,49 @@ static void add_lua_entries(lua_State *L) {
     }
 }
 
+bool is_public_call(lua_State *L, lua_Debug *frame) {
+    if (!frame->name) return false;
+    int top = lua_gettop(L);
+    push_state_value(L, STATE_MODULE);
+    lua_getfield(L, -1, "public");
+    lua_pushstring(L, frame->name);
+    lua_rawget(L, -2);
+    lua_getinfo(L, "f", frame);
+    bool is_public = lua_rawequal(L, -1, -2);
+    lua_settop(L, top);
+    return is_public;
+}
+
 static int refuse_unknown_name(lua_State *L) {
-    raise_unknown_key(L, 2, 1, "name in cudalua");
+    class_push_members(L, &array_class);
+    lua_pushvalue(L, 2);
+    int type = lua_rawget(L, -2);
+    if (type == LUA_TNIL) raise_unknown_key(L, 2, 1, "a name in cudalua");
+    const char *name = lua_tostring(L, 2);
+    Phrase use = phrase(type == LUA_TFUNCTION ? "a:%s(...)" : "a.%s", name);
+    raise_new(L, ERROR_ARGUMENT, "\"%s\" is not a name in cudalua\nit belongs to arrays: write %s", name, use.text);
+}
+
+static int public_tostring(lua_State *L) {
+    lua_pushliteral(L, "cudalua " CUDALUA_VERSION ": cuda.help() lists what it offers");
+    return 1;
 }
 
 static void close_public_table(lua_State *L) {
+    static const luaL_Reg metamethods[] = {{"__index", refuse_unknown_name}, {"__tostring", public_tostring}, {0}};
     lua_pushliteral(L, CUDALUA_VERSION);
     lua_setfield(L, PUBLIC_TABLE, "version");
-    lua_createtable(L, 0, 1);
-    lua_pushcfunction(L, refuse_unknown_name);
-    lua_setfield(L, -2, "__index");
+    luaL_newlib(L, metamethods);
     lua_setmetatable(L, PUBLIC_TABLE);
 }
 
 static void push_new_module(lua_State *L) {
-    static const luaL_Reg internal[] = {{"set_own_source", set_own_source}, {0}};
+    static const luaL_Reg internal[] = {{"claim_folder", claim_folder}, {0}};
     lua_newtable(L);
     lua_newtable(L);
     add_functions(L, INTERNAL_TABLE, internal);
     open_checks(L);
+    open_results(L);
     open_devices(L);
     open_arrays(L);
     open_constructors(L);

@@ -4,7 +4,6 @@
 #include "runtime/copy.h"
 #include "runtime/reduce.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #define PREAMBLE "#include \"lib/arithmetic.cuh\"\n"
@@ -189,9 +188,7 @@ Phrase blame_element(lua_State *L, const char *name, const Array *array, const c
     if (!array_check_written(array, &error) || !find_first(array, condition, &position, &error) ||
         !array_get(array, offset_in_storage(array, position), element, &error))
         raise_error(L, &error);
-    Scalar value = scalar_decode(array->layout.dtype, element);
-    Phrase text =
-        array->layout.dtype == DTYPE_UINT64 ? phrase("%" PRIu64, (uint64_t)value.integer) : scalar_phrase(value);
+    Phrase text = stored_phrase(array->layout.dtype, element);
     return phrase("%s%s is %s", name, shape_position_phrase(&array->layout.shape, position).text, text.text);
 }
 

@@ -1,20 +1,42 @@
 /* Turns an Error into a Lua error at the user's line. */
+#include "base/nearest.h"
 #include "binding/state.h"
 
 #include <stdio.h>
 #include <string.h>
 
+enum { MOST_LISTED = 16, MOST_NAMES = 128 };
+
+/* The innermost one outside cudalua. Gives its level, or 0 if there is none. */
+static int find_user_frame(lua_State *L, const State *state, lua_Debug *frame) {
+    for (int level = 1; lua_getstack(L, level, frame); level++) {
+        lua_getinfo(L, "Sl", frame);
+        bool ours = state->own_source && strncmp(frame->source, state->own_source, state->own_source_length) == 0;
+        if (frame->currentline > 0 && !ours) return level;
+    }
+    return 0;
+}
+
 Site user_site(lua_State *L, const State *state) {
     Site site = {"?", 0};
     lua_Debug frame;
-    for (int level = 1; site.line == 0 && lua_getstack(L, level, &frame); level++) {
-        lua_getinfo(L, "Sl", &frame);
-        bool ours = state->own_source && strncmp(frame.source, state->own_source, state->own_source_length) == 0;
-        if (frame.currentline <= 0 || ours) continue;
-        memcpy(site.file, frame.short_src, MIN(sizeof frame.short_src, sizeof site.file - 1));
-        site.line = frame.currentline;
-    }
+    if (!find_user_frame(L, state, &frame)) return site;
+    memcpy(site.file, frame.short_src, MIN(sizeof frame.short_src, sizeof site.file - 1));
+    site.line = frame.currentline;
     return site;
+}
+
+/* cuda:zeros(3) passes the table as a first argument, so the error would be about an argument that nobody wrote. */
+static void explain_colon(lua_State *L, Error *error) {
+    lua_Debug frame;
+    int level = find_user_frame(L, get_state(L), &frame);
+    if (level == 0 || !lua_getstack(L, level - 1, &frame) || !lua_getinfo(L, "n", &frame)) return;
+    if (strcmp(frame.namewhat, "method") != 0 || !is_public_call(L, &frame) || !lua_getlocal(L, &frame, 1)) return;
+    bool on_array = object_test(L, -1, &array_class);
+    lua_pop(L, 1);
+    if (on_array) return;
+    FAIL(error, ERROR_ARGUMENT, "cuda.%s is not a method, but was called with a colon", frame.name);
+    HINT(error, "write cuda.%s(...)", frame.name);
 }
 
 int raise_error(lua_State *L, Error *error) {
@@ -23,6 +45,7 @@ int raise_error(lua_State *L, Error *error) {
     /* This error answers the Ctrl-C, so Lua must not raise a second one. */
     if (error->kind == ERROR_TIMEOUT && state_interrupted(state)) lua_sethook(state->main, NULL, 0, 0);
     luaL_checkstack(L, 4, "raising an error");
+    if (error->kind == ERROR_ARGUMENT || error->kind == ERROR_TYPE) explain_colon(L, error);
     Site site = user_site(L, state);
     if (site.line > 0)
         lua_pushfstring(L, "%s:%d: ", site.file, site.line);
@@ -48,16 +71,32 @@ int raise_new(lua_State *L, ErrorKind kind, const char *format, ...) {
     raise_error(L, &error);
 }
 
-int raise_unknown(lua_State *L, ErrorKind kind, const char *what, const Nearest *nearest) {
-    if (!nearest->best) raise_new(L, kind, "\"%.64s\" is no %s: there are none", nearest->wanted, what);
-    raise_new(L, kind, "\"%.64s\" is no %s\ndid you mean \"%s\"?", nearest->wanted, what, nearest->best);
+static Phrase choices_phrase(const char *const *names) {
+    Phrase choices = phrase("the choices are");
+    for (int i = 0; names[i]; i++) {
+        if (i == MOST_LISTED) return phrase("cuda.help() lists them all");
+        phrase_add(&choices, "%s %s", i > 0 ? "," : "", names[i]);
+    }
+    return choices;
+}
+
+int raise_unknown(lua_State *L, ErrorKind kind, const char *wanted, const char *what, const char *const *valid) {
+    Nearest nearest = {.wanted = wanted};
+    for (const char *const *name = valid; *name; name++) nearest_offer(&nearest, *name);
+    Phrase hint = nearest_is_likely(&nearest) ? phrase("did you mean \"%s\"?", nearest.best)
+                  : nearest.best ? phrase("the nearest is \"%s\"; %s", nearest.best, choices_phrase(valid).text)
+                                 : phrase("there are none");
+    raise_new(L, kind, "\"%.64s\" is not %s\n%s", wanted, what, hint.text);
 }
 
 int raise_unknown_key(lua_State *L, int key, int valid, const char *what) {
-    if (lua_type(L, key) != LUA_TSTRING) raise_new(L, ERROR_ARGUMENT, "%s is no %s", describe_value(L, key).text, what);
-    Nearest nearest = {.wanted = lua_tostring(L, key)};
+    if (lua_type(L, key) != LUA_TSTRING)
+        raise_new(L, ERROR_ARGUMENT, "%s is not %s", describe_value(L, key).text, what);
+    const char *names[MOST_NAMES + 1] = {0};
+    size_t count = 0;
     valid = lua_absindex(L, valid);
     for (lua_pushnil(L); lua_next(L, valid); lua_pop(L, 1))
-        if (lua_type(L, -2) == LUA_TSTRING) nearest_offer(&nearest, lua_tostring(L, -2));
-    raise_unknown(L, ERROR_ARGUMENT, what, &nearest);
+        if (lua_type(L, -2) == LUA_TSTRING && count < MOST_NAMES) names[count++] = lua_tostring(L, -2);
+    sort_strings(names, count);
+    raise_unknown(L, ERROR_ARGUMENT, lua_tostring(L, key), what, names);
 }

@@ -19,8 +19,11 @@ enum {
     STATE_OWN_SOURCE,
     STATE_REQUIRE,
     STATE_LATE_OBJECTS, /* as weak keys */
-    STATE_DEVICES,
-    STATE_VALUE_COUNT = STATE_DEVICES
+    STATE_DEVICES,      /* from here on, each starts as an empty table */
+    STATE_CLASSES,
+    STATE_PRINTED_WARNINGS,
+    STATE_RESULT_METATABLE,
+    STATE_VALUE_COUNT = STATE_RESULT_METATABLE
 };
 
 State *get_state(lua_State *L);

@@ -3,6 +3,13 @@
 
 #include <inttypes.h>
 
+/* A plain copy keeps the order and the pitch. */
+static const char *copy_options_phrase(const Layout *layout) {
+    if (layout->order == ORDER_ROW) return layout->pitched ? " and the option {pitched = false}" : "";
+    return layout->pitched ? " and the options {order = \"row\", pitched = false}"
+                           : " and the option {order = \"row\"}";
+}
+
 static void reshape_view(lua_State *L, Array *view, int index) {
     Layout wanted = {.dtype = view->layout.dtype, .shape = check_shape(L, index)};
     Error error;
@@ -14,9 +21,7 @@ static void reshape_view(lua_State *L, Array *view, int index) {
     raise_new(L, ERROR_SHAPE, "no view of %s has the shape %s, because %s\nmake a dense one first, with :copy()%s",
               layout_phrase(&view->layout).text, shape_phrase(&wanted.shape).text,
               across ? "it is not in row order" : "its elements are not evenly spaced",
-              across                 ? " and {order = \"row\"}"
-              : view->layout.pitched ? " and {pitched = false}"
-                                     : "");
+              copy_options_phrase(&view->layout));
 }
 
 static int array_reshape(lua_State *L) {

@@ -1,6 +1,8 @@
 /* Finding a module's kernels by name. The source text is searched only to word an error. */
 #include "runtime/module.h"
 
+#include "base/nearest.h"
+
 #include <ctype.h>
 #include <string.h>
 

@@ -2,6 +2,8 @@
  * launches and arrays share, so that work on it is ordered across streams like work on any array. */
 #include "runtime/module.h"
 
+#include "base/nearest.h"
+
 #include <stdlib.h>
 #include <string.h>
 
