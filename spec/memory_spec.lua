@@ -34,6 +34,22 @@ describe("a loop that makes and drops large arrays", function()
   end
 end)
 
+describe("a loop that makes and drops small arrays or views", function()
+  for _, mode in ipairs { "generational", "incremental" } do
+    it("keeps Lua's heap small: " .. mode, function()
+      local output = scratch.shell(scratch.lua .. " -e " .. scratch.quote(([[
+        local cuda = require "cudalua"
+        collectgarbage(%q)
+        local matrix, peak = cuda.zeros { 2, 2 }, 0
+        for _, make in ipairs { function() return cuda.empty(2) end, function() return matrix[1] end } do
+          for _ = 1, 200000 do peak = math.max(peak, make() and collectgarbage "count") end
+        end
+        print(peak)]]):format(mode)))
+      assert.is_true(tonumber(output:match "(%S+)\n$") < 2048, output)
+    end)
+  end
+end)
+
 describe("running out of memory", function()
   it("gives the figures, and the next allocation works", function()
     local kept, bytes = cuda.array { 7 }, 2 * cuda.memory().total

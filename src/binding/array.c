@@ -12,6 +12,7 @@ Array *new_array(lua_State *L) {
 
 Array *push_array(lua_State *L, const Placement *placement, const Shape *shape) {
     Session *session = get_session(L);
+    storage_pace_collector(session);
     Array *array = new_array(L);
     Error error;
     if (!array_allocate(array, session, placement, shape, &error)) raise_error(L, &error);
@@ -24,6 +25,7 @@ void set_array_owner(lua_State *L, int index) {
 
 Array *push_view(lua_State *L, int owner, const Array *value) {
     owner = lua_absindex(L, owner);
+    storage_pace_collector(array_session(value));
     Array *view = new_array(L);
     array_share(view, value);
     lua_getiuservalue(L, owner, OWNER);

@@ -22,8 +22,9 @@ typedef struct Session {
     Stream *main[MOST_DEVICES]; /* by Device.index, opened on first need */
     Stream *streams;            /* every open one */
     uint64_t stream_ids;
-    size_t bytes, collect_at; /* held by arrays */
-    uint64_t launches;        /* of users' kernels, which may write through any pointer; whoever launches counts it */
+    size_t bytes, collect_at;         /* held by arrays */
+    size_t arrays, collect_at_arrays; /* views included */
+    uint64_t launches; /* of users' kernels, which may write through any pointer; whoever launches counts it */
     uint64_t checked_launches;
     struct Builtins *builtins;
     pthread_t thread;     /* that made it */

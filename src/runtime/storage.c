@@ -6,9 +6,23 @@
 /* A collection costs in proportion to the script's heap, so a large heap earns more device bytes between two. */
 enum { SMALLEST_ALLOWANCE = 256 << 20, ALLOWANCE_PER_HEAP_BYTE = 64, SHARE_OF_DEVICE = 8 };
 
+enum { FEWEST_NEW_ARRAYS = 1024, HEAP_BYTES_PER_NEW_ARRAY = 512 };
+
+/* Gives the bytes left in the script's heap. */
+static size_t run_collector(Session *session, bool forced) {
+    size_t heap = session->host.collect ? session->host.collect(session->host.poll.context, forced) : 0;
+    session->collect_at_arrays = session->arrays + MAX(FEWEST_NEW_ARRAYS, heap / HEAP_BYTES_PER_NEW_ARRAY);
+    return heap;
+}
+
+/* Lua counts garbage that has a finaliser as alive, so in a loop that drops arrays its pauses would double for ever. */
+void storage_pace_collector(Session *session) {
+    if (session->arrays > MAX(session->collect_at_arrays, FEWEST_NEW_ARRAYS)) run_collector(session, false);
+}
+
 /* The collector cannot see device bytes, so it is run whenever they have doubled. */
 static void collect_garbage(Session *session, Device *device, size_t wanted, bool forced) {
-    size_t heap = session->host.collect ? session->host.collect(session->host.poll.context, forced) : 0;
+    size_t heap = run_collector(session, forced);
     size_t allowance = heap * ALLOWANCE_PER_HEAP_BYTE;
     MemoryUsage usage;
     Error ignored;
@@ -58,6 +72,7 @@ static Storage *new_storage(Session *session, Device *device, Error *error) {
     *storage = (Storage){.references = 1, .holders = 1, .session = session_retain(session), .device = device};
     storage->uses = storage->inline_uses;
     storage->use_capacity = INLINE_USES;
+    session->arrays++;
     return storage;
 }
 
@@ -122,6 +137,7 @@ Storage *storage_borrow(Session *session, Block *block, Lender lender, Error *er
 Storage *storage_hold(Storage *storage) {
     storage->references++;
     storage->holders++;
+    storage->session->arrays++;
     return storage;
 }
 
@@ -130,8 +146,9 @@ void storage_unhold(Storage *storage) {
 }
 
 void storage_release(Storage *storage) {
-    if (--storage->references > 0) return;
     Session *session = storage->session;
+    session->arrays--;
+    if (--storage->references > 0) return;
     free(storage);
     session_release(session);
 }

@@ -46,6 +46,9 @@ Storage *storage_adopt(Session *session, Device *device, void *address, size_t s
 /* The lender is released on failure too. */
 Storage *storage_borrow(Session *session, Block *block, Lender lender, Error *error);
 
+/* To be called before a script is given another array or view. It may collect garbage. */
+void storage_pace_collector(Session *session);
+
 Storage *storage_hold(Storage *storage);
 /* A holder lets go of the memory first, and of the struct later. */
 void storage_unhold(Storage *storage);

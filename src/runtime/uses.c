@@ -54,10 +54,22 @@ static bool collapse(Storage *storage, Use *use, Error *error) {
     return true;
 }
 
+/* The usual case, in a loop on one stream: the latest use can stand for this one too. */
+static bool renew_use(Storage *storage, const Use *use) {
+    Use *latest = &storage->uses[0];
+    if (storage->use_count != 1 || latest->stream != use->stream || latest->low != use->low ||
+        latest->high != use->high)
+        return false;
+    latest->writes = use->writes || (latest->writes && is_pending(latest));
+    latest->serial = use->serial;
+    return true;
+}
+
 bool storage_use(Storage *storage, Stream *stream, size_t low, size_t high, bool writes, Error *error) {
     if (!storage_check_live(storage, error)) return false;
     Use use = {stream, stream->submitted, low, high, writes};
     if (writes) storage->ahead.high = storage->ahead.low;
+    if (renew_use(storage, &use)) return true;
     for (int i = 0; i < storage->use_count; i++) {
         const Use *old = &storage->uses[i];
         if (old->stream != stream && conflicts(old, &use) && !stream_follow(stream, old->stream, old->serial, error))
