@@ -5,7 +5,7 @@ local scratch = require "spec.support.scratch"
 
 harness.need_gpu "From a script to the GPU"
 
-local CALLS, ROUNDS = 20000, 7
+local CALLS, ROUNDS, TURNS = 5000, 3, 15
 local SOURCE = [=[
 __global__ void add(const int *in, int *out, int n, int amount) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -53,7 +53,7 @@ local function time_copies()
 end
 
 local function time_command(command)
-  return harness.wall(function() assert(os.execute(command)) end, 5)
+  return harness.wall(function() assert(os.execute(command)) end, 1)
 end
 
 local function time_starts(peers)
@@ -62,8 +62,12 @@ local function time_starts(peers)
     local a = cuda.zeros(100, "int32")
     cuda.kernel(%q){ grid = 1, block = 128 }(a, a, 100, 10)
     assert(a[1] == 10)]]):format(SOURCE))
-  ours.start = time_command(("%s %s"):format(scratch.lua, scratch.quote(script)))
-  peers.start = { C = time_command(floor:format "first") }
+  local mine, theirs = {}, {}
+  for turn = 1, 7 do
+    mine[turn] = time_command(("%s %s"):format(scratch.lua, scratch.quote(script)))
+    theirs[turn] = time_command(floor:format "first")
+  end
+  ours.start, peers.start = harness.median(mine), { C = harness.median(theirs) }
   local python = "python3 -c 'import cupy; assert int((cupy.zeros(100, cupy.int32) + 10)[0]) == 10'"
   if peers.element.CuPy then peers.start.CuPy = time_command(python) end
   local timed = [[-e 'local start = os.clock() require "cudalua" print(os.clock() - start)']]
@@ -71,12 +75,27 @@ local function time_starts(peers)
   ours.require = pipe:read "n"
 end
 
-time_launches("queued launch", cuda.stream())
-time_launches("launch and wait")
-time_small_arrays()
+-- The cost of a launch drifts by a third within seconds, so the script and C take turns, and each gets its median.
+local function time_calls(peers)
+  local mine, theirs = {}, {}
+  for turn = 1, TURNS do
+    time_launches("queued launch", cuda.stream())
+    time_launches("launch and wait")
+    time_small_arrays()
+    for work, times in pairs(harness.collect(floor:format "calls")) do
+      mine[work], theirs[work] = mine[work] or {}, theirs[work] or {}
+      mine[work][turn], theirs[work][turn] = ours[work], times.C
+    end
+  end
+  for work in pairs(mine) do
+    ours[work], peers[work] = harness.median(mine[work]), { C = harness.median(theirs[work]) }
+  end
+end
+
 time_elements()
 time_copies()
-local peers = harness.collect(floor:format "measure")
+local peers = harness.collect(floor:format "copies")
+time_calls(peers)
 if arg[1] ~= "alone" then harness.peers("overhead", peers) end
 time_starts(peers)
 

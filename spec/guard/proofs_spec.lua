@@ -93,20 +93,21 @@ describe("a launch that is repeated until it is proved", function()
   end)
 
   it("lends its proof to no other geometry, scalar, size or alignment", function()
-    local values, out, launch = guarded.ints(65), guarded.ints(1), kernels.wide { grid = 1, block = 32 }
-    local first = values[{ { 1, 64 } }]
-    repeated(launch, first, out, 100, 0)
-    guarded.raises({ "bounds error" }, kernels.wide { grid = 2, block = 32 }, first, out, 100, 0)
-    guarded.raises({ "bounds error" }, launch, first, out, 100, 2)
-    guarded.raises({ "bounds error" }, launch, values[{ { 1, 63 } }], out, 100, 0)
-    guarded.raises({ "alignment error" }, launch, values[{ { 2, 65 } }], out, 100, 0)
+    local n = 1 << 15
+    local values, out, launch = guarded.ints(n + 1), guarded.ints(1), kernels.wide { grid = 64, block = 256 }
+    local first = values[{ { 1, n } }]
+    repeated(launch, first, out, n, 0)
+    guarded.raises({ "bounds error" }, kernels.wide { grid = 65, block = 256 }, first, out, n, 0)
+    guarded.raises({ "bounds error" }, launch, first, out, n, 2)
+    guarded.raises({ "bounds error" }, launch, values[{ { 1, n - 1 } }], out, n, 0)
+    guarded.raises({ "alignment error" }, launch, values[{ { 2, n + 1 } }], out, n, 0)
   end)
 
   it("still checks what depends on data", function()
     local gather = cuda.kernel [=[
       __global__ void gather(const int *indices, const int *values, int *out) {
-          out[threadIdx.x] = values[indices[threadIdx.x]];
-      }]=] { grid = 1, block = 4 }
+          for (int i = threadIdx.x; i < 4; i += blockDim.x) out[i] = values[indices[i]];
+      }]=] { grid = 1, block = 2 }
     local indices, values, out = cuda.range(0, 3), cuda.range(1, 4), guarded.ints(4)
     repeated(gather, indices, values, out)
     indices[2] = 4

@@ -1,5 +1,5 @@
 /* What plain C on cudart pays for the work of spec/bench/overhead.lua. It prints lines for harness.collect.
- * Usage: floor compile|first|measure CUBIN. Only `compile` uses cudalua, in place of nvcc. */
+ * Usage: floor compile|first|calls|copies CUBIN. Only `compile` uses cudalua, in place of nvcc. */
 #include "compile/unit.h"
 
 #include <cuda_runtime_api.h>
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { COUNT = 100, CALLS = 20000, ROUNDS = 7, GIB = 1 << 30 };
+enum { COUNT = 100, CALLS = 5000, ROUNDS = 3, GIB = 1 << 30 };
 
 static const char source[] = "extern \"C\" __global__ void add(const int *in, int *out, int n, int amount) {\n"
                              "    int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
@@ -99,14 +99,16 @@ static void measure(const char *work, void (*call)(void), int calls) {
     printf("%s\tC\t%.9g\n", work, seconds[1 + ROUNDS / 2]);
 }
 
-static void measure_all(void) {
+static void measure_calls(void) {
     cudaMemPool_t pool;
     check(cudaDeviceGetDefaultMemPool(&pool, 0));
     check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &(uint64_t){UINT64_MAX}));
-    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     measure("queued launch", launch, CALLS);
     measure("launch and wait", launch_and_wait, CALLS);
     measure("a + 10", allocate_launch_free, CALLS);
+}
+
+static void measure_copies(void) {
     check(cudaMalloc(&large, GIB));
     check(cudaMallocHost(&pinned, GIB));
     memset(pinned, 7, GIB);
@@ -115,11 +117,14 @@ static void measure_all(void) {
 }
 
 int main(int count, char **arguments) {
-    need(count == 3, "usage: floor compile|first|measure CUBIN");
+    need(count == 3, "usage: floor compile|first|calls|copies CUBIN");
     if (strcmp(arguments[1], "compile") == 0)
         compile(arguments[2]);
     else
         first_result(arguments[2]);
-    if (strcmp(arguments[1], "measure") == 0) measure_all();
+    bool calls = strcmp(arguments[1], "calls") == 0, copies = strcmp(arguments[1], "copies") == 0;
+    if (calls || copies) check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    if (calls) measure_calls();
+    if (copies) measure_copies();
     return EXIT_SUCCESS;
 }

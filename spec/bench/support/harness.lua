@@ -55,6 +55,11 @@ local clock = (function()
   return stream
 end)()
 
+function harness.median(values)
+  table.sort(values)
+  return values[(#values + 1) // 2]
+end
+
 ---The median of `rounds` calls after one to warm up, in seconds on the host's clock, device work included.
 function harness.wall(f, rounds)
   local seconds = {}
@@ -65,8 +70,7 @@ function harness.wall(f, rounds)
     cuda.sync()
     seconds[round] = clock:record():since(start)
   end
-  table.sort(seconds)
-  return seconds[(rounds + 1) // 2]
+  return harness.median(seconds)
 end
 
 ---`format` applied to a / b, or a dash if either was not measured.

@@ -2,7 +2,7 @@
 import numpy
 from peers import cupy, optional, torch, wall_time
 
-GIB, CALLS = 1 << 30, 20000
+GIB, CALLS = 1 << 30, 5000
 SOURCE = """extern "C" __global__ void add(const int *in, int *out, int n, int amount) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n) out[i] = in[i] + amount;

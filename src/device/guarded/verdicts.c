@@ -5,6 +5,8 @@
 #include <string.h>
 
 enum { REMEMBERED = 8 };
+/* With fewer, and no loop, the checks take the GPU less time than finding a verdict takes the host. */
+enum { TRIFLING_THREADS = 1 << 14 };
 /* A proof takes as long as ten small launches, so one of those gets it only when it keeps coming back. One of middling
  * size gets it at once, unless the kernel's last few proofs were never used again. A huge one always does. */
 enum { REPEATS_BEFORE_PROOF = 16, MOST_UNUSED_PROOFS = 4 };
@@ -51,6 +53,7 @@ static bool deserves_proof(const GuardedKernel *kernel, const Launch *launch, in
 
 uint32_t proved_work(GuardedKernel *kernel, const Launch *launch, const GuardPointer *pointers) {
     const GuardPlan *plan = kernel->plan;
+    if (!plan->may_run_long && !has_threads(launch, TRIFLING_THREADS)) return 0;
     if (!kernel->verdicts) {
         size_t words = guard_case_words(plan);
         kernel->verdicts = calloc(1, sizeof(Verdicts) + (REMEMBERED + 1) * words * sizeof(GuardWord));
