@@ -53,11 +53,26 @@ describe("cuda.map", function()
     assert.error_matches(function() cuda.map("x ^ 2", { x = cuda.ones(1) }) end, "compile error: .*pow%(x, y%)")
   end)
 
+  it("takes ^ for exclusive or, unless it looks like a square", function()
+    local x = cuda.array { 5 }
+    assert.same({ 7, 37 }, { cuda.map("x ^ 0x2", { x = x })[1], cuda.map("x ^ 32", { x = x })[1] })
+    assert.error_matches(function() cuda.map("x^2 + 1", { x = x }) end, "compile error: .*exclusive or")
+  end)
+
+  it("calls C's functions on any type, and on a mixture", function()
+    for _, dtype in ipairs { "uint8", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64" } do
+      local x = cuda.array({ 1, 9 }, dtype)
+      local value = cuda.map("sqrt(x) + 10 * max(x, 2) + 100 * min(x, 2.5f) + 1000 * clamp(x, 3, 4) + abs(x)",
+        { x = x }, "float64")
+      assert.same({ 3122, 4352 }, value:totable(), dtype)
+    end
+  end)
+
   it("refuses text that is not one C expression", function()
     for expression, pattern in pairs {
       ["x // 2"] = "cannot have // in it.*comment", ["x ~= 2"] = "!=", ["x[1]"] = "one element", ["x; x"] = "single",
       ["x) + (x"] = "parentheses", ["1,5 * x"] = "comma", [" "] = "empty", ["x\n#define x"] = "cannot have #",
-      ["x +"] = "unfinished",
+      ["x +"] = "unfinished", ["x ** 2"] = "pow", ["x > 0 and x or 0"] = "c %? x : y",
     } do
       assert.error_matches(function() cuda.map(expression, { x = cuda.ones(1) }) end, "compile error: .*" .. pattern)
     end

@@ -21,6 +21,9 @@ local REFUSED = {
   { "//", "in C that begins a comment: write floorf(x / y), or x / y for integers" },
   { "/%*", "leave the comment out" },
   { "~=", "C writes it !=" },
+  { "%*%*", "for a power, write x * x or pow(x, y)" },
+  { "%^%s*2%f[^%w.]", "in C, ^ is exclusive or: for a power, write x * x or pow(x, y); if it is meant, write 0x2" },
+  { "%f[%w_]and%f[^%w_].*%f[%w_]or%f[^%w_]", "in C that gives 0 or 1: choose with c ? x : y, and test with && and ||" },
   { "%[", "a name stands for one element already; to reach its neighbours, pass views such as a[{{2, -1}}]" },
   { "[;{}#\\\"]", "it must be a single expression: for statements, write a kernel" },
 }
@@ -123,7 +126,7 @@ local function plan(expression, names, values, dtype)
     inputs = inputs,
     leader = find_leader(expression, inputs),
     file = "cuda.map",
-    preamble = "#include <math.h>\n",
+    preamble = '#include "lib/expression.cuh"\n',
   }
 end
 

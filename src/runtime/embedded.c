@@ -7,6 +7,7 @@
     X(drop_row, "drop_row.cu")          \
     X(prelude, "lib/prelude.cuh")       \
     X(arithmetic, "lib/arithmetic.cuh") \
+    X(expression, "lib/expression.cuh") \
     X(random, "lib/random.cuh")         \
     X(reduce, "lib/reduce.cuh")         \
     X(take, "lib/take.cuh")             \
