@@ -22,8 +22,7 @@ typedef enum FaultKind {
     FAULT_TIMEOUT,       /* the launch's own time limit */
     FAULT_STOPPED,       /* the host asked, or Poll said so */
     FAULT_RACE,          /* `actor` and the earlier `other`, on `region` */
-    FAULT_UNINITIALIZED, /* `detail` is the use, such as "decides a branch"; `other` loaded it from `region`, if known
-                          */
+    FAULT_UNINITIALIZED, /* `detail` is the use, as "decides a branch"; `other` loaded it from `region` */
     FAULT_BARRIER,       /* `actor` waits at a barrier that `other` does not reach; `detail` may say more */
     FAULT_UNSUPPORTED,   /* `detail` is the instruction */
     FAULT_OUTPUT_LOST,   /* only a warning: printf wrote more than the device's buffer holds */

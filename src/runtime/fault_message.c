@@ -194,6 +194,11 @@ static bool same_block(const Actor *a, const Actor *b) {
     return a->block.x == b->block.x && a->block.y == b->block.y && a->block.z == b->block.z;
 }
 
+static uint32_t warp_of(const Subject *subject, const Actor *actor) {
+    Dim3 thread = actor->thread, block = subject->record->geometry.block;
+    return ((thread.z * block.y + thread.y) * block.x + thread.x) / subject->record->device->limits.warp_size;
+}
+
 static const char *race_advice(const Subject *subject) {
     const Actor *actor = &subject->fault->actor, *other = &subject->fault->other;
     Phrase line = source_line(subject, actor);
@@ -212,6 +217,13 @@ static const char *race_advice(const Subject *subject) {
     return "is a __syncthreads() missing between the two?";
 }
 
+/* Code from before CUDA 9 counts on a warp's lanes keeping step. */
+static bool is_within_a_warp(const Subject *subject) {
+    const Actor *actor = &subject->fault->actor, *other = &subject->fault->other;
+    return other->known && subject->fault->region.space == SPACE_SHARED && actor->access != other->access &&
+           warp_of(subject, actor) == warp_of(subject, other);
+}
+
 static void describe_race(const Subject *subject, Error *error) {
     const Fault *fault = subject->fault;
     FAIL(error, ERROR_RACE, "%s %s %s, which another thread %s with nothing to order the two", kernel_name(subject),
@@ -219,6 +231,8 @@ static void describe_race(const Subject *subject, Error *error) {
     add_role(subject, &fault->other, phrase("%s it at", past_verbs[fault->other.access]).text, error);
     add_role(subject, &fault->actor, phrase("%s it at", present_verbs[fault->actor.access]).text, error);
     HINT(error, "%s", race_advice(subject));
+    if (is_within_a_warp(subject))
+        HINT(error, "even the lanes of one warp do not keep step: between just those, __syncwarp() is enough");
 }
 
 static const char *uninitialized_advice(const Subject *subject) {
@@ -226,6 +240,7 @@ static const char *uninitialized_advice(const Subject *subject) {
     switch (subject->fault->region.space) {
     case SPACE_SHARED:
         return "shared memory starts with no value: write it first, with a __syncthreads() before it is read";
+    case SPACE_GENERIC: return "a shuffle gets no value from a lane that has returned, or that its mask leaves out";
     case SPACE_LOCAL: return "a local variable starts with no value: initialise it";
     default: return "cuda.empty leaves memory unwritten: use cuda.zeros, or check what was meant to fill it";
     }
@@ -240,7 +255,7 @@ static void describe_uninitialized(const Subject *subject, Error *error) {
          *fault->detail ? fault->detail : "is used");
     add_actor(subject, "", error);
     if (loader->known && loader->file && loader->line != fault->actor.line)
-        add_role(subject, loader, "loaded it at", error);
+        add_role(subject, loader, traced ? "loaded it at" : "got it at", error);
     HINT(error, "%s", uninitialized_advice(subject));
 }
 

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { NEIGHBOURHOOD = 64, FAR_AWAY = 1 << 24 };
+enum { MOST_EACH = 16, NEIGHBOURHOOD = 64, FAR_AWAY = 1 << 24 };
 
 /* The usual blockIdx * blockDim + threadIdx of the faulting thread, and how many there are. */
 typedef struct Position {
@@ -130,6 +130,15 @@ static bool guess_wrong_length(const Subject *subject, Phrase *cause) {
     return true;
 }
 
+/* It is past the last thread that the array has elements for, be that one each or a few, as of a pixel. */
+static bool is_spare_thread(const Subject *subject, Position at) {
+    if (subject->index == at.x) return at.x >= subject->count;
+    if (at.x == 0) return false;
+    int64_t each = subject->index / at.x;
+    bool in_last_block = at.width - at.x <= subject->record->geometry.block.x;
+    return in_last_block && each <= MOST_EACH && each * at.x == subject->count && subject->index % at.x < each;
+}
+
 static bool guess_unguarded_line(const Subject *subject, Phrase *cause) {
     Position at = thread_position(subject);
     const Geometry *geometry = &subject->record->geometry;
@@ -139,7 +148,7 @@ static bool guess_unguarded_line(const Subject *subject, Phrase *cause) {
         *cause = phrase("a block has %" PRIu64 " threads: is the array sized for a smaller one?", threads);
         return true;
     }
-    if (subject->fault->region.space == SPACE_LOCAL || subject->index != at.x || at.x < subject->count) return false;
+    if (subject->fault->region.space == SPACE_LOCAL || !is_spare_thread(subject, at)) return false;
     *cause = phrase("%" PRId64 " thread%s launched: is an `if (i < n)` missing?", at.width,
                     at.width == 1 ? " was" : "s were");
     return true;

@@ -55,17 +55,31 @@ typedef enum OpKind {
     OP_KIND_COUNT,
 } OpKind;
 
-#define SPECIAL_REGISTERS(X)                                                                                           \
-    X(TID_X, "%tid.x")                                                                                                 \
-    X(TID_Y, "%tid.y")                                                                                                 \
-    X(TID_Z, "%tid.z")                                                                                                 \
-    X(LANE, "%laneid")                                                                                                 \
-    X(NTID_X, "%ntid.x")                                                                                               \
-    X(NTID_Y, "%ntid.y")                                                                                               \
-    X(NTID_Z, "%ntid.z") X(CTAID_X, "%ctaid.x") X(CTAID_Y, "%ctaid.y") X(CTAID_Z, "%ctaid.z") X(NCTAID_X, "%nctaid.x") \
-        X(NCTAID_Y, "%nctaid.y") X(NCTAID_Z, "%nctaid.z") X(WARP, "%warpid") X(WARPS, "%nwarpid") X(SM, "%smid")       \
-            X(SMS, "%nsmid") X(GRID, "%gridid") X(DYNAMIC_SHARED, "%dynamic_smem_size")                                \
-                X(TOTAL_SHARED, "%total_smem_size") X(CLOCK, "%clock64") X(ACTIVE, "activemask")
+// clang-format off
+#define SPECIAL_REGISTERS(X)                \
+    X(TID_X, "%tid.x")                      \
+    X(TID_Y, "%tid.y")                      \
+    X(TID_Z, "%tid.z")                      \
+    X(LANE, "%laneid")                      \
+    X(NTID_X, "%ntid.x")                    \
+    X(NTID_Y, "%ntid.y")                    \
+    X(NTID_Z, "%ntid.z")                    \
+    X(CTAID_X, "%ctaid.x")                  \
+    X(CTAID_Y, "%ctaid.y")                  \
+    X(CTAID_Z, "%ctaid.z")                  \
+    X(NCTAID_X, "%nctaid.x")                \
+    X(NCTAID_Y, "%nctaid.y")                \
+    X(NCTAID_Z, "%nctaid.z")                \
+    X(WARP, "%warpid")                      \
+    X(WARPS, "%nwarpid")                    \
+    X(SM, "%smid")                          \
+    X(SMS, "%nsmid")                        \
+    X(GRID, "%gridid")                      \
+    X(DYNAMIC_SHARED, "%dynamic_smem_size") \
+    X(TOTAL_SHARED, "%total_smem_size")     \
+    X(CLOCK, "%clock64")                    \
+    X(ACTIVE, "activemask")
+// clang-format on
 
 typedef enum Special {
 #define X(id, name) SPECIAL_##id,
@@ -143,9 +157,10 @@ typedef struct Op {
     Slot values[MOST_ELEMENTS];
     uint8_t space; /* Space */
     uint8_t size, count;
-    uint8_t used_bytes; /* how many of those loaded must be in bounds */
-    bool is_strong;     /* volatile, atomic, or a look before an atomic */
-    uint8_t number;     /* tells it from the accesses near it */
+    uint8_t used_bytes;                 /* how many of those loaded must be in bounds */
+    bool is_strong;                     /* volatile, atomic, or a look before an atomic */
+    uint8_t number;                     /* tells it from the accesses near it */
+    uint8_t whole_size, place_in_whole; /* in bytes, if it is the first piece of a vector: see decode/pieces.c */
     Site site;
     int paragraph;
     const PtxInstruction *instruction;
@@ -204,7 +219,8 @@ typedef struct Place {
 typedef struct Image {
     Arena arena;
     const PtxProgram *program;
-    Place *places; /* by PtxVariable.id */
+    const PtxProgram *optimised; /* NULL if this is that build */
+    Place *places;               /* by PtxVariable.id */
     Object *objects;
     uint32_t object_count;
     Routine **routines; /* by PtxFunction.id, as are the next two */

@@ -138,6 +138,7 @@ Image *module_image(CpuModule *module, BuildKind kind, Error *error) {
     if (!program || (kind == BUILD_CHECKED && !debug)) return NULL;
     Image *image = ARENA_NEW(&module->arena, Image, 1);
     if (image) image->program = program;
+    if (image && kind == BUILD_CHECKED) image->optimised = module->images[BUILD_OPTIMISED]->program;
     bool is_laid_out = (image && lay_out(image, debug)) || FAIL_NO_MEMORY(error);
     if (is_laid_out && give_blocks(module, image, error)) return module->images[kind] = image;
     if (image) arena_free(&image->arena);

@@ -1,6 +1,7 @@
 /* Each element that a launch touches keeps its last write, and two other accesses: the first that no barrier has
  * settled, and one by a thread far from that. An access races with one of these that does not happen before it. */
 #include "device/cpu/check/shadow.h"
+#include "device/cpu/check/suspicion.h"
 
 /* The threads of one warp that have stored the same value in one place since the last barrier. */
 typedef struct SameValue {
@@ -42,12 +43,13 @@ static bool may_race(const Check *check, Stamp earlier, Stamp stamp) {
 static bool report(const Check *check, Stamp earlier, Stamp stamp) {
     Machine *machine = check->machine;
     unsigned lane = stamp % WARP_SIZE;
+    if (suspects(machine, FAULT_RACE)) return true;
     Moment moment = moment_of(check, earlier);
     halt(machine, FAULT_RACE, check->op, lane, "");
     machine->fault->other =
         actor_at(machine, earlier >> SITE_SHIFT & SITE_MASK, moment.team, moment.thread, stamp_access(earlier));
     machine->fault->region = region_of(check->part->area, check->plan->offsets[lane], access_size(check->op));
-    return false;
+    return suspicion_begin(machine);
 }
 
 static bool remember(const Check *check, Page *page, size_t cell, Stamp stamp) {

@@ -1,6 +1,7 @@
 /* Takes a warp's access through the race detector. The usual cases, in which all that came before is settled, are
  * recorded here; whatever needs judging goes to races.c. */
 #include "device/cpu/check/shadow.h"
+#include "device/cpu/check/suspicion.h"
 #include "device/cpu/vector.h"
 
 /* The page, if the warp covers one of its lines and nothing there needs judging lane by lane. */
@@ -156,7 +157,7 @@ bool races_check(Machine *machine, const Op *op, const Plan *plan, const Part *p
     const TeamOrder *team = &machine->team->order;
     Space space = part->area->space;
     Store *store = part->store;
-    if (space == SPACE_CONST || space == SPACE_PARAM) return true;
+    if (space == SPACE_CONST || space == SPACE_PARAM || suspects(machine, FAULT_RACE)) return true;
     if (machine->order.now >= LAST_TIME)
         return halt(machine, FAULT_UNSUPPORTED, op, first_lane(part->lanes), "over 2^36 barriers");
     if (!store->pages) store->pages = ARENA_NEW(&machine->arena, Page, store->size / PAGE_BYTES + 1);

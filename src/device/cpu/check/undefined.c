@@ -1,4 +1,5 @@
 /* Follows never-written bits through computations, and reports the uses that make them a mistake. */
+#include "device/cpu/check/suspicion.h"
 #include "device/cpu/check/values.h"
 
 /* A value whose load is older than this many others is reported without it. */
@@ -125,31 +126,47 @@ static void track_undefined(const Frame *frame, const Op *op, Lanes lanes, Lanes
         spread_bits(frame, op, undefined);
 }
 
+/* A scan makes its exclusive sum as `inclusive - own`. In the first lane whose own item was never written, that takes
+ * the item out again and leaves the sum of the lane before. */
+static Lanes lanes_that_cancel(const Frame *frame, const Op *op, Lanes lanes) {
+    const State *sums = state_of(frame, op->a);
+    const void *a = row_of(frame, op->a), *b = row_of(frame, op->b);
+    bool wide = op->wide & WIDE_RESULT;
+    Lanes cancelling = sums->undefined & sums->computed & state_of(frame, op->b)->undefined & lanes;
+    EACH_LANE(lane, cancelling &= (lanes & ~sums->undefined) << 1) {
+        uint64_t gap = lane_get(a, lane, wide) - lane_get(b, lane, wide) - lane_get(a, lane - 1, wide);
+        if (wide ? gap : (uint32_t)gap) cancelling &= ~lane_bit(lane);
+    }
+    return cancelling;
+}
+
 void values_track(const Frame *frame, const Op *op, Lanes lanes) {
     Lanes undefined =
         (state_of(frame, op->a)->undefined | state_of(frame, op->b)->undefined | state_of(frame, op->c)->undefined) &
         lanes;
+    if (undefined && op->spread == SPREAD_SUB) undefined &= ~lanes_that_cancel(frame, op, lanes);
     if (undefined) track_undefined(frame, op, lanes, undefined);
     frame->states[op->result].undefined &= ~lanes | undefined;
     origins_track(frame, op, lanes);
 }
 
-uint32_t values_new_source(Machine *machine, const Op *op, const Area *area, const uint64_t *offsets, Lanes lanes) {
+uint32_t values_new_source(Machine *machine, Site site, Region region, const uint64_t *offsets, Lanes lanes) {
     if (!machine->checked) return 0;
     if (!machine->sources) machine->sources = ARENA_NEW(&machine->arena, UndefinedLoad, REMEMBERED_LOADS);
     if (!machine->sources) return 0;
     UndefinedLoad *load = &machine->sources[++machine->source_count % REMEMBERED_LOADS];
     load->source = machine->source_count;
     load->first_thread = thread_of(machine, 0);
-    load->site = site_of(machine->frame, op);
+    load->site = site;
     load->team = machine->team->index;
     load->lanes = lanes;
-    load->region = region_of(area, 0, (uint32_t)op->size * op->count);
+    load->region = region;
     memcpy(load->offsets, offsets, sizeof load->offsets);
     return load->source;
 }
 
 bool values_report(Machine *machine, const Op *op, unsigned lane, uint32_t source, const char *use) {
+    if (suspects(machine, FAULT_UNINITIALIZED)) return true;
     halt(machine, FAULT_UNINITIALIZED, op, lane, use);
     const UndefinedLoad *load = source ? &machine->sources[source % REMEMBERED_LOADS] : NULL;
     if (!load || load->source != source) return false;
@@ -157,7 +174,7 @@ bool values_report(Machine *machine, const Op *op, unsigned lane, uint32_t sourc
     machine->fault->other = actor_at(machine, load->site, load->team, load->first_thread + lane, ACCESS_READ);
     machine->fault->region = load->region;
     machine->fault->region.offset = (int64_t)load->offsets[lane];
-    return false;
+    return suspicion_begin(machine);
 }
 
 /* A library function such as sinf branches on its argument. That is computing with it, so only its result suffers. */

@@ -29,7 +29,7 @@ void values_copy(const Frame *to, Slot to_slot, const Frame *from, Slot from_slo
 /* These lanes were computed from something undefined. */
 void values_spoil(const Frame *frame, Slot slot, Lanes lanes, uint32_t source);
 /* Remembers a load of never-written bytes, for State.source. */
-uint32_t values_new_source(Machine *machine, const Op *op, const Area *area, const uint64_t *offsets, Lanes lanes);
+uint32_t values_new_source(Machine *machine, Site site, Region region, const uint64_t *offsets, Lanes lanes);
 
 #define COMPUTED_AND_STORED "is computed with and stored"
 

@@ -160,7 +160,8 @@ static void decode_load(Decoder *decoder, int variant) {
     Slot values[MOST_ELEMENTS];
     for (int i = 0; i < transfer.count; i++) values[i] = landing(decoder, &transfer.items[i], transfer.type);
     Op *op = emit_access(decoder, OP_LOAD, &transfer, values, is_strong || is_peek(decoder));
-    if (op->size == WORD && op->count == 1 && !op->is_strong) op->kind = OP_LOAD_WORD;
+    pieces_find(decoder, op);
+    if (op->size == WORD && op->count == 1 && !op->is_strong && !op->whole_size) op->kind = OP_LOAD_WORD;
     uint32_t used = decoder->instruction->used_bytes;
     if (used) op->used_bytes = (uint8_t)MIN(op->used_bytes, 32 - __builtin_clz(used));
     for (int i = 0; i < transfer.count; i++) write_loaded(decoder, &transfer.items[i], values[i], transfer.type);
@@ -183,7 +184,7 @@ static void decode_store(Decoder *decoder, int variant) {
         store_words(decoder, at + (uint32_t)(i * size), variable->size == (uint64_t)size && size < WORD ? WORD : size,
                     values[i]);
     }
-    if (!variable) emit_access(decoder, OP_STORE, &transfer, values, is_strong);
+    if (!variable) pieces_find(decoder, emit_access(decoder, OP_STORE, &transfer, values, is_strong));
 }
 
 static void decode_atomic(Decoder *decoder, int has_result) {

@@ -82,7 +82,7 @@ static inline PtxType first_type(const Decoder *decoder) {
 #define SIZED(name, type) (is_wide(type) ? DO_##name##64 : DO_##name##32)
 #define SIGNED_SIZED(name, type) (is_signed(type) ? SIZED(name##_S, type) : SIZED(name##_U, type))
 
-/* ---- flow.c, slots.c and peeks.c: a function as a whole ---- */
+/* ---- flow.c, slots.c, peeks.c and pieces.c: a function as a whole ---- */
 
 bool flow_analyse(Arena *arena, Arena *scratch, const PtxFunction *function, Flow *flow);
 /* The label's paragraph. */
@@ -91,6 +91,8 @@ bool slots_assign(Decoder *decoder);
 Slot slot_new(Decoder *decoder, bool wide);
 /* Whether the current load reads what an atomic then updates, as a compare-and-swap loop begins. */
 bool is_peek(const Decoder *decoder);
+/* Notes in the current load or store whether it is the first piece of a vector. */
+void pieces_find(const Decoder *decoder, Op *op);
 
 /* ---- emit.c ---- */
 

@@ -181,9 +181,17 @@ static bool any_leaves(const Flow *flow, const bool *reached) {
     return false;
 }
 
-/* The meeting point is the first paragraph that no way out avoids, and that stands below every loop around `start`:
- * what stands inside a loop and never comes back is an early return. */
+static bool has_reached_previous(const Paragraph *paragraph, const bool *reached) {
+    for (int i = 0; i < paragraph->previous_count; i++)
+        if (reached[paragraph->previous[i]]) return true;
+    return false;
+}
+
+/* Outside a loop, it is all that can follow. In one, the meeting point is the first paragraph that no way out avoids
+ * and that stands below every loop around `start`: what stands inside and never comes back is an early return. */
 static void find_after(const Flow *flow, bool *reached, int *stack, int start) {
+    flood(flow, reached, stack, start, -1, true);
+    if (!has_reached_previous(&flow->paragraphs[start], reached)) return;
     flood(flow, reached, stack, start, -1, false);
     int last_before = flow->count - 1;
     while (!reached[last_before]) last_before--;

@@ -9,9 +9,14 @@ static const PtxOperand *callee_operand(const PtxInstruction *call) {
     return is_opcode(call, "call") && at < call->operand_count ? &call->operands[at] : NULL;
 }
 
-/* An atomic, or a call to one of the toolkit's wrappers around one. */
+/* These do not depend on what they find, so they cannot put a wrong guess right. */
+static bool counts(const PtxInstruction *atomic) {
+    return ptx_has_modifier(atomic, "add") || ptx_has_modifier(atomic, "inc") || ptx_has_modifier(atomic, "dec");
+}
+
+/* An atomic that can settle a guess, or a call to one of the toolkit's wrappers around one. */
 static bool is_atomic(const PtxInstruction *instruction, int depth) {
-    if (is_opcode(instruction, "atom") || is_opcode(instruction, "red")) return true;
+    if (is_opcode(instruction, "atom") || is_opcode(instruction, "red")) return !counts(instruction);
     const PtxOperand *callee = callee_operand(instruction);
     if (!callee || callee->kind != OPERAND_FUNCTION || depth == 0 || !strstr(callee->function->name, "tomic"))
         return false;

@@ -88,7 +88,7 @@ static inline Lanes marked_lanes(const Plan *plan, const Part *part, unsigned si
 
 static void load_marks(Machine *machine, const Op *op, const Plan *plan, const Part *part, Lanes marked) {
     const Team *team = machine->team;
-    uint32_t source = values_new_source(machine, op, part->area, plan->offsets, marked);
+    uint32_t source = source_of_load(machine, op, plan, part, marked);
     machine->tracking = true;
     EACH_LANE(lane, marked) {
         size_t at = place_of(plan, part, lane);

@@ -263,7 +263,7 @@ static void blame_lanes(Blame *blame, const Op *op, FaultKind kind, Lanes lanes,
 
 static Lanes misaligned_lanes(uint64_t start, const uint64_t *offsets, Lanes lanes, unsigned size) {
     Lanes misaligned = 0;
-    EACH_LANE(lane, lanes) misaligned |= (start + offsets[lane]) % size ? lane_bit(lane) : 0;
+    EACH_LANE(lane, lanes) misaligned |= (start + offsets[lane]) & (size - 1) ? lane_bit(lane) : 0;
     return misaligned;
 }
 
@@ -350,6 +350,20 @@ bool areas_plan_fully(Machine *machine, const Op *op, Plan *plan) {
     halt(machine, blame.kind, op, blame.lane, "");
     machine->fault->region = blame.region;
     return false;
+}
+
+/* The optimiser may align a variable further than the -G build does, so only offsets count in those. */
+bool areas_check_whole(Machine *machine, const Op *op, const Plan *plan) {
+    for (const Part *part = plan->parts; part < plan->parts + plan->count; part++) {
+        uint64_t start = (part->area->binding == NO_BINDING ? 0 : part->area->start) - op->place_in_whole;
+        Lanes misaligned = part->store ? misaligned_lanes(start, plan->offsets, part->lanes, op->whole_size) : 0;
+        if (!misaligned) continue;
+        unsigned lane = first_lane(misaligned);
+        halt(machine, FAULT_ALIGNMENT, op, lane, "");
+        machine->fault->region = region_of(part->area, plan->offsets[lane] - op->place_in_whole, op->whole_size);
+        return false;
+    }
+    return true;
 }
 
 bool areas_read_byte(Machine *machine, const Op *op, unsigned lane, uint64_t address, uint8_t *byte) {

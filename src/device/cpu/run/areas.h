@@ -22,6 +22,8 @@ typedef struct Plan {
 
 bool areas_prepare(Machine *machine);
 bool areas_plan_fully(Machine *machine, const Op *op, Plan *plan);
+/* Whether the vector that the op is a piece of is aligned. */
+bool areas_check_whole(Machine *machine, const Op *op, const Plan *plan);
 Lanes lanes_in_padding(const Area *area, const uint64_t *offsets, Lanes lanes, unsigned size);
 /* One lane's byte at a generic address, for the services that read strings and lists. */
 bool areas_read_byte(Machine *machine, const Op *op, unsigned lane, uint64_t address, uint8_t *byte);
@@ -36,6 +38,11 @@ static inline size_t place_of(const Plan *plan, const Part *part, unsigned lane)
 
 static inline unsigned access_size(const Op *op) {
     return (unsigned)op->size * op->count;
+}
+
+static inline uint32_t source_of_load(Machine *machine, const Op *op, const Plan *plan, const Part *part, Lanes lanes) {
+    return values_new_source(machine, site_of(machine->frame, op), region_of(part->area, 0, access_size(op)),
+                             plan->offsets, lanes);
 }
 
 static inline Shortcut *shortcut_of(Machine *machine, const Op *op) {
@@ -70,7 +77,8 @@ static inline bool areas_plan_again(Machine *machine, const Op *op, Plan *plan, 
 
 /* False, with the launch halted, unless the access is sound in every running lane. */
 static inline bool areas_plan(Machine *machine, const Op *op, Plan *plan) {
-    return areas_plan_again(machine, op, plan, access_size(op)) || areas_plan_fully(machine, op, plan);
+    return (areas_plan_again(machine, op, plan, access_size(op)) || areas_plan_fully(machine, op, plan)) &&
+           (!op->whole_size || areas_check_whole(machine, op, plan));
 }
 
 /* Of local.c. */

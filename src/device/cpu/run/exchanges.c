@@ -40,10 +40,11 @@ static unsigned shuffle_source(Exchange mode, unsigned lane, uint32_t b, uint32_
 }
 
 /* What is read from a lane that takes no part counts as never written. */
-static void shuffle(const Machine *machine, Meeting *meeting, const Strand *strand) {
+static void shuffle(Machine *machine, Meeting *meeting, const Strand *strand) {
     const Op *op = strand->op;
     Lanes doubtful =
         (state_of(strand->frame, op->b)->undefined | state_of(strand->frame, op->c)->undefined) & strand->lanes;
+    Lanes unanswered = 0;
     EACH_LANE(lane, strand->lanes) {
         bool in_range;
         unsigned source = shuffle_source(op->detail, lane, meeting->b[lane], meeting->c[lane], &in_range);
@@ -52,8 +53,12 @@ static void shuffle(const Machine *machine, Meeting *meeting, const Strand *stra
         meeting->flags[lane] = -(uint32_t)in_range;
         if (has_lane(meeting->undefined, source))
             shade_put(strand->frame, op->values[0], lane, false, meeting->shades[source]);
-        if (!is_there && machine->checked) doubtful |= lane_bit(lane);
+        if (!is_there && machine->checked) unanswered |= lane_bit(lane);
     }
+    if (unanswered)
+        values_spoil(
+            strand->frame, op->values[0], unanswered,
+            values_new_source(machine, site_of(strand->frame, op), region_of(NULL, 0, 0), meeting->a, unanswered));
     if (doubtful) values_spoil(strand->frame, op->values[0], doubtful, state_of(strand->frame, op->b)->source);
 }
 
@@ -101,7 +106,7 @@ static void vote(Meeting *meeting, const Strand *strand) {
     }
 }
 
-static void deliver(const Machine *machine, Meeting *meeting, const Strand *strand) {
+static void deliver(Machine *machine, Meeting *meeting, const Strand *strand) {
     Frame *frame = strand->frame;
     const Op *op = strand->op;
     state_clear(state_of(frame, op->values[0]), strand->lanes);

@@ -1,6 +1,7 @@
 /* Runs a launch's teams. One runs to its end before the next starts, unless it spins on memory that only another team
  * can change: then more are let in, up to what an H100 holds at once. */
 #include "device/cpu/check/barriers.h"
+#include "device/cpu/check/suspicion.h"
 #include "device/cpu/run/areas.h"
 
 #include <fenv.h>
@@ -8,17 +9,21 @@
 
 enum { FUEL = 256, IDLE_ROUNDS = 4, TEAMS_PER_MULTIPROCESSOR = 32 };
 
+/* In ticks. A team may be waiting in a way that warp.c does not recognise, even with plain reads, which then race. */
+enum { LONGEST_POLLING_TURN = 1 << 12, LONGEST_TURN = 1 << 16 };
+
 bool grid_tick(Machine *machine, const Op *op) {
     const Launch *launch = machine->launch;
     unsigned lane = op ? first_lane(machine->lanes) : 0;
     machine->fuel = FUEL;
     machine->ticks++;
+    machine->overran |= ++machine->turn_ticks >= (machine->warp->last_polled ? LONGEST_POLLING_TURN : LONGEST_TURN);
     if (launch->timeout > 0 && monotonic_seconds() > machine->deadline)
         return halt(machine, FAULT_TIMEOUT, op, lane, "");
     bool is_interrupted = launch->poll.interrupted && launch->poll.interrupted(launch->poll.context);
     if (is_interrupted || (launch->checked && atomic_load(machine->stopping)))
         return halt(machine, FAULT_STOPPED, op, lane, "");
-    return true;
+    return suspicion_tick(machine);
 }
 
 static bool marks_in_arena(Arena *arena, Marks *marks, size_t size) {
@@ -41,6 +46,7 @@ static void warp_start(Machine *machine, int index) {
     warp->index = index;
     warp->live = (Lanes)low_bits(MIN(machine->thread_count - (uint32_t)index * WARP_SIZE, WARP_SIZE));
     warp->polled = warp->last_polled = 0;
+    warp->repeats = warp->misses = warp->longest_cycle = 0;
     warp->busy = warp->latest_lanes = 0;
     warp->order.partial_count = 0;
     warp->order.just_fenced = 0;
@@ -89,6 +95,7 @@ static void run_round(Machine *machine) {
 static void run_team(Machine *machine, Team *team) {
     machine->team = team;
     machine->overran = false;
+    machine->turn_ticks = 0;
     if (machine->checked) order_resume_team(machine);
     for (int idle = 0; team->live && idle < IDLE_ROUNDS && !machine->overran && !machine->halted;) {
         uint64_t progress = machine->progress;
@@ -108,6 +115,7 @@ static Team **take_turn(Machine *machine, Roster *roster, Team **link) {
     Team *team = *link;
     run_team(machine, team);
     if (team->live) return &team->next;
+    suspicion_end_team(machine);
     *link = team->next;
     team->next = roster->spare;
     roster->spare = team;
@@ -184,6 +192,7 @@ bool grid_run(const Entry *entry, const Launch *launch, const atomic_bool *stopp
     (void)fegetenv(&environment);
     (void)fesetenv(FE_DFL_ENV);
     if (prepare(&machine)) run_teams(&machine);
+    suspicion_settle(&machine);
     (void)fesetenv(&environment);
     for (int i = 0; i < launch->binding_count; i++)
         if (launch->bindings[i].span.block) marks_settle(&((CpuBlock *)launch->bindings[i].span.block)->marks);

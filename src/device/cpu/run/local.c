@@ -100,8 +100,7 @@ void local_load(Machine *machine, const Op *op, const Plan *plan, const Part *pa
             Cell cell = cell_at(op, part, at, lanes);
             Lanes sourceless = load_cell(machine, &cell, op->values[i]);
             if (sourceless)
-                state_of(machine->frame, op->values[i])->source =
-                    values_new_source(machine, op, part->area, plan->offsets, sourceless);
+                state_of(machine->frame, op->values[i])->source = source_of_load(machine, op, plan, part, sourceless);
         }
     }
 }

@@ -57,8 +57,8 @@ typedef struct Position {
 typedef struct Warp {
     int index, strand_count;
     Lanes live;
-    uint64_t polled, last_polled; /* hashes of what its strong reads saw, this time round a loop and last */
-    int repeats;
+    uint64_t polled, last_polled; /* hashes of what its strong reads saw, this time round a loop and an earlier */
+    int repeats, misses, longest_cycle;
     Strand strands[WARP_SIZE]; /* all but the running one */
     WarpOrder order;
     /* The last access of each lane since the last barrier: `latest`, else `earlier`, for those in `busy`. */
@@ -101,8 +101,8 @@ typedef struct Machine {
     bool checked, tracking; /* the second: some State may say something */
     bool halted, out_of_memory;
     bool spun, overran; /* a warp gave way because it was waiting for memory to change; or after a long run */
-    uint32_t fuel, ticks;
-    uint64_t progress; /* grows when something happens that a waiting thread may be waiting for */
+    uint32_t fuel, ticks, turn_ticks; /* the ticks are since the warp's turn began, and the team's */
+    uint64_t progress;                /* grows when something happens that a waiting thread may be waiting for */
 
     const Launch *launch;
     const Entry *entry;
@@ -111,6 +111,8 @@ typedef struct Machine {
     const atomic_bool *stopping;
     double deadline;
     Fault *fault;
+    Fault suspect; /* of check/suspicion.h, as is the next */
+    int patience;
     Arena arena; /* holds all that the launch allocates */
     uint32_t thread_count;
     int warp_count;

@@ -1,5 +1,6 @@
 /* The functions that a GPU's driver provides: printf, assert, malloc and free. */
 #include "device/cpu/check/races.h"
+#include "device/cpu/check/suspicion.h"
 #include "device/cpu/check/values.h"
 
 #include <stdio.h>
@@ -162,7 +163,8 @@ static bool print(const Caller *caller) {
     bool done = read_string(caller, argument(caller, 0), LONGEST_STRING, &format);
     Printing printing = {*caller, format.bytes, argument(caller, 1), 0, {0}};
     done = done && print_format(&printing);
-    if (done && printing.output.length) (void)fwrite(printing.output.bytes, 1, printing.output.length, stdout);
+    if (done && printing.output.length && suspects(caller->machine, FAULT_NONE))
+        (void)fwrite(printing.output.bytes, 1, printing.output.length, stdout);
     caller->machine->printed = true;
     give_result(caller, (uint64_t)printing.count);
     text_free(&printing.output);

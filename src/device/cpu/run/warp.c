@@ -5,7 +5,7 @@
 #include <fenv.h>
 
 /* A loop whose strong reads see the same this often is waiting. Any loop gives way after a million rounds. */
-enum { PATIENCE = 8, LONGEST_RUN = 4096 };
+enum { PATIENCE = 8, LONGEST_CYCLE = 1 << 13, LONGEST_RUN = 4096 };
 
 #define NO_MEETING UINTPTR_MAX
 
@@ -48,12 +48,20 @@ static void resume(Machine *machine, const Op *op, Frame *frame) {
     }
 }
 
+/* Brent's search for a cycle, since a waiting loop may hold another that goes over several flags. */
 static bool is_spinning(Warp *warp) {
     if (!warp->polled) return false;
-    warp->repeats = warp->polled == warp->last_polled ? warp->repeats + 1 : 0;
-    warp->last_polled = warp->polled;
+    if (warp->polled == warp->last_polled) {
+        warp->repeats++;
+        warp->misses = 0;
+    } else if (++warp->misses > warp->longest_cycle) {
+        warp->longest_cycle = MIN(2 * warp->longest_cycle + 1, LONGEST_CYCLE);
+        warp->last_polled = warp->polled;
+        warp->repeats = warp->misses = 0;
+    }
     warp->polled = 0;
     if (warp->repeats < PATIENCE) return false;
+    warp->longest_cycle /= 4;
     warp->repeats = 0;
     return true;
 }
@@ -65,7 +73,6 @@ static const Op *loop_back(Machine *machine, const Op *op) {
         machine->spun = true;
     } else if (machine->ticks >= LONGEST_RUN) {
         machine->ticks = 0;
-        machine->overran |= machine->warp->last_polled != 0;
     } else {
         return op->target;
     }
