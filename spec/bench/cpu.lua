@@ -91,15 +91,17 @@ for _, name in ipairs { "arithmetic", "saxpy", "stencil", "block_sums", "tiles",
   local usual = (name == "saxpy" or name == "stencil" or name == "histogram") and COUNT or COUNT // 8
   for _, count in ipairs { usual, 10 * usual } do
     local unchecked, checked = two_numbers(("%s %s %s %d"):format(tool, SOURCE, name, count))
-    row("%s | %d | %.1f | %.1f | %.2f | %.0f", name, count, unchecked * 1e3, checked * 1e3, checked / unchecked, checked / count * 1e9)
+    row("%s | %d | %.1f | %.1f | %.2f | %.0f", name, count, unchecked * 1e3, checked * 1e3,
+      checked / unchecked, checked / count * 1e9)
   end
 end
 
 heading("Memory for a launch", "Threads", "Arrays, MiB", "Peak above that, MiB", "Bytes a thread", "Kept after it, MiB")
 for _, case in ipairs { { "saxpy", false }, { "saxpy", true }, { "stencil", true }, { "block_sums", true } } do
   for _, count in ipairs { COUNT, 10 * COUNT } do
-    local peak, kept = two_numbers(("%s %s --memory %s %d %s"):format(scratch.lua, scratch.quote(arg[0]), case[1], count, case[2]))
-    row("%s, %s | %d | %.0f | %.1f | %.1f | %.1f", case[1], case[2] and "checked" or "unchecked", count, count * 8 / 2 ^ 20,
-      peak / 1024, peak * 1024 / count, kept / 1024)
+    local command = ("%s %s --memory %s %d %s"):format(scratch.lua, scratch.quote(arg[0]), case[1], count, case[2])
+    local peak, kept = two_numbers(command)
+    row("%s, %s | %d | %.0f | %.1f | %.1f | %.1f", case[1], case[2] and "checked" or "unchecked", count,
+      count * 8 / 2 ^ 20, peak / 1024, peak * 1024 / count, kept / 1024)
   end
 end
