@@ -12,7 +12,9 @@ __global__ void at(int *a, long long i) { a[i] = 1; }
 __global__ void back(int *a, unsigned i) { a[i - 1] = 1; }
 __global__ void product(char *a, int row, int width) { int i = row * width; a[i] = 1; }
 __global__ void plane(float *a, int stride) { a[Y * stride + X] = 1; }
-__global__ void inside(float *a, int pitch, int width, int height) { if (X < width && Y < height) a[Y * pitch + X] = 1; }
+__global__ void inside(float *a, int pitch, int width, int height) {
+    if (X < width && Y < height) a[Y * pitch + X] = 1;
+}
 __global__ void pixels(char *a, int width) { a[(Y * width + X) * 3] = 1; }
 __global__ void skewed(int *a) { *(int *)((char *)a + 5) = 1; }
 __global__ void fours(float4 *a, int i) { a[i] = make_float4(1, 2, 3, 4); }
@@ -107,7 +109,8 @@ describe("a bounds error", function()
     local a, plane = cuda.pitched { 4, 5 }, { threads = { 5, 4 } }
     raises("bounds", launching("inside", plane, a, a.pitch, 5, 4), "a[4][0], but a has 4 rows of 5 elements",
       "pitch = 512 counts bytes", "divide it by 4")
-    raises("bounds", launching("inside", plane, a, 5, 5, 4), "a[0][5], in a row's padding", "as if it were dense", "512")
+    raises("bounds", launching("inside", plane, a, 5, 5, 4), "a[0][5], in a row's padding",
+      "as if it were dense", "512")
     raises("bounds", launching("inside", plane, a:transpose(), 5, 5, 4), "a[5][0], in a column's padding", "4 columns")
   end)
 
@@ -119,7 +122,8 @@ describe("a bounds error", function()
   it("names shared and constant arrays", function()
     local block = { grid = 1, block = 64 }
     raises("bounds", launching("dynamic", block, ints(64)), "staged[0]", "no `shared`", "shared = 256")
-    raises("bounds", launching("dynamic", { grid = 1, block = 64, shared = 64 }, ints(64)), "staged[16]", "counts bytes")
+    raises("bounds", launching("dynamic", { grid = 1, block = 64, shared = 64 }, ints(64)), "staged[16]",
+      "counts bytes")
     raises("bounds", launching("fixed", block, ints(64)), "tile[32], but tile has 32", "a block has 64 threads")
     raises("bounds", launching("look_up", one, ints(1), 4), "reads table[4], but table has 4 elements")
   end)

@@ -36,7 +36,8 @@ local rules = {
   bf16 = half_rules,
   f32 = {
     "# + #", "# - #", "# * #", "# / #", "-#", "fmaf(#, #, #)", "sqrtf(#)", "fabsf(#)", "floorf(#)", "ceilf(#)",
-    "rintf(#)", "roundf(#)", "truncf(#)", "fmodf(#, #)", "__fadd_rd(#, #)", "__fmul_ru(#, #)", "~ ? # : #", "I", "(float)F",
+    "rintf(#)", "roundf(#)", "truncf(#)", "fmodf(#, #)", "__fadd_rd(#, #)", "__fmul_ru(#, #)", "~ ? # : #", "I",
+    "(float)F",
   },
   f64 = {
     "# + #", "# - #", "# * #", "# / #", "-#", "fma(#, #, #)", "sqrt(#)", "fabs(#)", "floor(#)", "rint(#)", "round(#)",
@@ -44,9 +45,9 @@ local rules = {
   },
 }
 local library = {
-  "sin(#)", "cos(#)", "tan(#)", "asin(#)", "acos(#)", "atan(#)", "atan2(#, #)", "sinh(#)", "cosh(#)", "tanh(#)", "exp(#)",
-  "exp2(#)", "expm1(#)", "log(#)", "log2(#)", "log10(#)", "log1p(#)", "pow(#, #)", "cbrt(#)", "hypot(#, #)", "erf(#)",
-  "rsqrt(#)", "asinh(#)", "erfc(#)",
+  "sin(#)", "cos(#)", "tan(#)", "asin(#)", "acos(#)", "atan(#)", "atan2(#, #)", "sinh(#)", "cosh(#)", "tanh(#)",
+  "exp(#)", "exp2(#)", "expm1(#)", "log(#)", "log2(#)", "log10(#)", "log1p(#)", "pow(#, #)", "cbrt(#)", "hypot(#, #)",
+  "erf(#)", "rsqrt(#)", "asinh(#)", "erfc(#)",
 }
 
 expressions.LIBRARY_ULPS = 4
@@ -60,7 +61,8 @@ local function apply(rule, type, random, depth)
   local text = rule:gsub("~", function() return "# " .. pick { "<", "<=", ">", ">=", "==", "!=" } .. " #" end)
     :gsub("<(%a%d+)>", "$%1"):gsub("[#IFT$]%w*", function(mark)
       if mark == "T" then return type end
-      return operand(mark == "#" and type or mark == "I" and pick(INTEGERS) or mark == "F" and pick(FLOATS) or mark:sub(2))
+      if mark == "#" then return operand(type) end
+      return operand(mark == "I" and pick(INTEGERS) or mark == "F" and pick(FLOATS) or mark:sub(2))
     end)
   return ("((%s)(%s))"):format(type, text)
 end

@@ -33,7 +33,8 @@ end
 
 local function integer_edges(type)
   local top = 1 << type.bits - 1
-  return { 0, 1, 2, 3, 7, 8, 15, 16, 24, 31, 32, 33, 63, 64, 65, 255, 256, -1, -2, -33, top, top + 1, top - 1, top >> 1 }
+  return { 0, 1, 2, 3, 7, 8, 15, 16, 24, 31, 32, 33, 63, 64, 65, 255, 256, -1, -2, -33,
+    top, top + 1, top - 1, top >> 1 }
 end
 
 local function float_edges(type)
@@ -95,7 +96,8 @@ function formulas.run(list, header, device, checked)
   local lines = { header, PRELUDE, "__global__ void run(const u64 *inputs, u64 *results) {",
     "int i = blockIdx.x * blockDim.x + threadIdx.x;" }
   for index, formula in ipairs(list) do lines[#lines + 1] = formula.code:gsub("@", index - 1) end
-  local kernel = cuda.kernel(table.concat(lines, "\n") .. "\n}", { defines = { SAMPLES = SAMPLES }, flags = "--fmad=false" })
+  local source = table.concat(lines, "\n") .. "\n}"
+  local kernel = cuda.kernel(source, { defines = { SAMPLES = SAMPLES }, flags = "--fmad=false" })
   local options = { dtype = "uint64", device = device }
   local results = cuda.zeros({ #list, SAMPLES }, options)
   local given = cuda.frombytes(input_bytes(), #types * 3 * SAMPLES, options)
@@ -139,7 +141,8 @@ end
 local function describe(formula, index, a, b)
   local operands = {}
   for row, operand in formula.code:gmatch "IN%([%w_]+, (%d+), (%d)%)" do
-    operands[#operands + 1] = ("%x"):format(("i8"):unpack(input_bytes(), ((3 * row + operand) * SAMPLES + index) * 8 + 1))
+    local at = ((3 * row + operand) * SAMPLES + index) * 8 + 1
+    operands[#operands + 1] = ("%x"):format(("i8"):unpack(input_bytes(), at))
   end
   return ("%s of %s: %x or %x"):format(formula.name, table.concat(operands, ", "), a, b)
 end

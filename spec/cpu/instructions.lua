@@ -45,37 +45,44 @@ local families = {
     { "{popc,clz}.b{32,64}", "u32 u$2" }, { "brev.b{32,64}", "u$1 u$1" },
     { "bfind{,.shiftamt}.{s32,u32,s64,u64}", "u32 $2" }, { "bmsk.{wrap,clamp}.b32", "u32 u32 u32" },
     { "szext.{wrap,clamp}.{s32,u32}", "$2 $2 u32" },
-    { "{,}", "u32 u32 u32 u32", text = "( .reg .b32 t, n; and.b32 t, %2, 31; rem.s32 n, %3, 9; fns.b32 %0, %1, t, n; )" },
+    { "{,}", "u32 u32 u32 u32",
+      text = "( .reg .b32 t, n; and.b32 t, %2, 31; rem.s32 n, %3, 9; fns.b32 %0, %1, t, n; )" },
   },
   fields = {
-    { "{s32,u32,s64,u64}", "$1 $1 u8 u8", text = "( .reg .b32 a, n; cvt.u32.u8 a, %2; cvt.u32.u8 n, %3; bfe.$1 %0, %1, a, n; )" },
-    { "{32,64}", "u$1 u$1 u8 u8", text = "( .reg .b32 a, n; cvt.u32.u8 a, %2; cvt.u32.u8 n, %3; bfi.b$1 %0, %1, 0x5a5a5a5a, a, n; )" },
+    { "{s32,u32,s64,u64}", "$1 $1 u8 u8",
+      text = "( .reg .b32 a, n; cvt.u32.u8 a, %2; cvt.u32.u8 n, %3; bfe.$1 %0, %1, a, n; )" },
+    { "{32,64}", "u$1 u$1 u8 u8",
+      text = "( .reg .b32 a, n; cvt.u32.u8 a, %2; cvt.u32.u8 n, %3; bfi.b$1 %0, %1, 0x5a5a5a5a, a, n; )" },
   },
   permutes = { { "prmt.b32{,.f4e,.b4e,.rc8,.ecl,.ecr,.rc16}", "u32 u32 u32 u32" } },
   comparisons = {
     { "{eq,ne,lt,le,gt,ge}" .. INTEGERS, "u32 $2 $2", text = tested "setp.$1.$2 p, %1, %2" },
     { RELATIONS .. "{f16,f32,f64}", "u32 $2 $2", text = tested "setp.$1.$2 p, %1, %2" },
-    { "set.{eq,lt,geu}{,.ftz}.{u32,f32}.f32", "$3 f32 f32" }, { "set.{eq,lt,geu}.{f16x2,u32}.f16x2", "u32 f16x2 f16x2" },
+    { "set.{eq,lt,geu}{,.ftz}.{u32,f32}.f32", "$3 f32 f32" },
+    { "set.{eq,lt,geu}.{f16x2,u32}.f16x2", "u32 f16x2 f16x2" },
     { "slct.u32.{s32,f32}", "u32 u32 u32 $1" },
   },
   classes = {
     { "{finite,infinite,number,notanumber,normal,subnormal}{f32,f64}", "u32 $2", text = tested "testp.$1.$2 p, %1" },
   },
   singles = {
-    { "{add,sub,mul}" .. ROUND .. "{,.ftz,.sat}.f32", "f32 f32 f32" }, { "div" .. ROUND .. "{,.ftz}.f32", "f32 f32 f32" },
+    { "{add,sub,mul}" .. ROUND .. "{,.ftz,.sat}.f32", "f32 f32 f32" },
+    { "div" .. ROUND .. "{,.ftz}.f32", "f32 f32 f32" },
     { "fma" .. ROUND .. "{,.ftz,.sat}.f32", "f32 f32 f32 f32" }, { "{sqrt,rcp}" .. ROUND .. "{,.ftz}.f32", "f32 f32" },
     { "{min,max}{,.ftz}.f32", "f32 f32 f32" }, { "{neg,abs}{,.ftz}.f32", "f32 f32" }, { "copysign.f32", "f32 f32 f32" },
   },
   doubles = {
     { "{add,sub,mul,div}" .. ROUND .. ".f64", "f64 f64 f64" }, { "fma" .. ROUND .. ".f64", "f64 f64 f64 f64" },
-    { "{sqrt,rcp}" .. ROUND .. ".f64", "f64 f64" }, { "{min,max,copysign}.f64", "f64 f64 f64" }, { "{neg,abs}.f64", "f64 f64" },
+    { "{sqrt,rcp}" .. ROUND .. ".f64", "f64 f64" }, { "{min,max,copysign}.f64", "f64 f64 f64" },
+    { "{neg,abs}.f64", "f64 f64" },
   },
   halves = {
     { "{add,sub,mul}{,.ftz,.sat}.{f16,f16x2}", "$3 $3 $3" }, { "fma.rn{,.ftz,.sat}.{f16,f16x2}", "$2 $2 $2 $2" },
     { "{neg,abs}.{f16,f16x2}", "$2 $2" },
   },
   narrowing = {
-    { "cvt." .. ALL_INTEGERS .. "." .. ALL_INTEGERS, "$1 $2" }, { "cvt.sat.{s8,u8,s16,u16}.{s32,u32,s64,u64}", "$1 $2" },
+    { "cvt." .. ALL_INTEGERS .. "." .. ALL_INTEGERS, "$1 $2" },
+    { "cvt.sat.{s8,u8,s16,u16}.{s32,u32,s64,u64}", "$1 $2" },
     { "cvt.sat.{s32,u32}.{s64,u64}", "$1 $2" }, { "cvt.sat.u64.s64", "u64 s64" }, { "cvt.sat.s64.u64", "s64 u64" },
     { "cvt.pack.sat.{s16,u16}.s32", "u32 s32 s32" }, { "cvt.pack.sat.{s8,u8}.s32.b32", "u32 s32 s32 u32" },
   },
@@ -122,7 +129,8 @@ local function formula(family, entry, mnemonic, choices)
   local holder, constraint = table.unpack(REGISTERS[types[result].bits])
   local code = ('{ %s r; asm("%s" : "=%s"(r) : %s); OUT(u%d, @) = r; }')
     :format(holder, fill(text), constraint, table.concat(inputs, ", "), types[result].bits)
-  return { name = fill(text), family = family, type = result, code = code, ulps = entry.ulps, absolute = entry.absolute }
+  return { name = fill(text), family = family, type = result, code = code,
+    ulps = entry.ulps, absolute = entry.absolute }
 end
 
 local names, list = {}, {}
