@@ -30,6 +30,22 @@ KERNEL(plain_neighbours) {
     out[I] = in[I] + sum + odd;
 }
 
+// Only a place inside a local array can be misaligned, wherever the array itself lies.
+KERNEL(local_vectors) {
+    int before[1] = {0}, fours[8];
+    *(int4 *)&fours[0] = *(const int4 *)&in[I / 4 * 4];
+    *(int4 *)&fours[4 - 2 * faulty] = *(int4 *)&fours[0];
+    out[I] = fours[4 + I % 4] + before[work[0]];
+}
+
+KERNEL(local_bytes) {
+    unsigned char before[3] = {0}, bytes[24];
+    *(long long *)bytes = in[I] * 0x0101010101010101;
+    *(int *)(bytes + 8) = *(int *)(bytes + 4);
+    *(long long *)(bytes + 16) = *(long long *)(bytes + 8);
+    out[I] = (bytes[16 + I % 4 + 4 * faulty] + *(short *)(bytes + 2) / 257) / 2 + before[I % 3];
+}
+
 KERNEL(unguarded_pixels) {
     for (int channel = 0; channel < 8 && (I < 128 || faulty); channel++) work[8 * I + channel] = 1;
     out[I] = in[I];

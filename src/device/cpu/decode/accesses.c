@@ -127,15 +127,24 @@ static Slot read_base(Decoder *decoder, const PtxOperand *base, Space space) {
                      : read_operand(decoder, base, PTX_U64);
 }
 
+/* At a constant place in a depot, it is the address of the variable there, which then bounds and aligns the access. */
+static Slot read_address(Decoder *decoder, const PtxOperand *address, Space space, int64_t *offset) {
+    uint64_t window;
+    const PtxVariable *depot = depot_in(decoder, address->items, &window);
+    *offset = depot ? 0 : address->value;
+    return depot ? address_of(decoder, depot, address->value, window) : read_base(decoder, address->items, space);
+}
+
 static Op *emit_access(Decoder *decoder, OpKind kind, const Transfer *transfer, const Slot *values, bool is_strong) {
     /* A function's own parameters are in local memory, and only a kernel's have a space of their own. */
     const PtxOperand *base = transfer->address->items;
     bool in_frame = transfer->space == SPACE_PARAM && base->kind == OPERAND_VARIABLE && !decoder->function->is_kernel;
     Space space = in_frame ? SPACE_LOCAL : transfer->space;
-    Slot address = read_base(decoder, base, space);
+    int64_t offset;
+    Slot address = read_address(decoder, transfer->address, space, &offset);
     Op *op = emit(decoder, kind);
     op->a = address;
-    op->offset = (int64_t)((uint64_t)transfer->address->value + space_window(space));
+    op->offset = (int64_t)((uint64_t)offset + space_window(space));
     op->space = (uint8_t)space;
     op->type = (uint8_t)transfer->type;
     op->size = (uint8_t)type_size(transfer->type);

@@ -267,6 +267,12 @@ static Lanes misaligned_lanes(uint64_t start, const uint64_t *offsets, Lanes lan
     return misaligned;
 }
 
+/* A -G build packs local variables tightly. The optimiser keeps one in registers, or aligns it to its widest access. */
+static Lanes misaligned_in_part(const Part *part, const uint64_t *offsets, unsigned size) {
+    Lanes lanes = misaligned_lanes(start_of(part), offsets, part->lanes, size);
+    return part->area->space == SPACE_LOCAL && part->area->object ? misaligned_lanes(0, offsets, lanes, size) : lanes;
+}
+
 /* Lanes without an origin that miss the first one's area are left for another part. */
 static void check_part(const Machine *machine, const Op *op, Part *part, bool by_origin, uint64_t *offsets,
                        Blame *blame) {
@@ -287,7 +293,7 @@ static void check_part(const Machine *machine, const Op *op, Part *part, bool by
     part->in_a_row = survey.in_a_row && part->lanes == ALL_LANES;
     blame_lanes(blame, op, FAULT_BOUNDS, outside, area, offsets);
     if ((survey.bits | start) & (size - 1))
-        blame_lanes(blame, op, FAULT_ALIGNMENT, misaligned_lanes(start, offsets, part->lanes, size), area, offsets);
+        blame_lanes(blame, op, FAULT_ALIGNMENT, misaligned_in_part(part, offsets, size), area, offsets);
 }
 
 static Area *area_of_origin(const Machine *machine, uint32_t origin) {

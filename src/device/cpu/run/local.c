@@ -87,6 +87,55 @@ static void store_cell(const Machine *machine, const Cell *cell, Slot value) {
     if (machine->tracking) store_shades(machine->frame, cell, value);
 }
 
+/* An element of a variable that is cast to a wider type may lie across words, and then moves a byte at a time. */
+static bool is_astride(size_t at, unsigned size) {
+    return at % MIN(size, WORD) != 0;
+}
+
+static Cell byte_at(const Part *part, size_t at, Lanes lanes) {
+    return (Cell){part->frame, FIRST_WORD_SLOT + (Slot)(at / WORD), at % WORD * 8, UINT8_MAX, false, lanes};
+}
+
+static Lanes load_astride(const Machine *machine, const Part *part, size_t at, unsigned size, Lanes lanes, Slot value) {
+    Lanes sourceless = 0;
+    state_clear(state_of(machine->frame, value), lanes);
+    EACH_LANE(lane, lanes) {
+        uint64_t bits = 0;
+        Shade whole = {0};
+        for (unsigned i = 0; i < size; i++) {
+            Cell byte = byte_at(part, at + i, lanes);
+            bits |= (byte.frame->rows[byte.word].lanes[lane] >> byte.shift & byte.mask) << 8 * i;
+            Shade shade = cell_shade(&byte, lane);
+            if (shade.bits)
+                whole = (Shade){whole.bits | shade.bits << 8 * i, whole.computed || shade.computed, shade.source};
+        }
+        lane_put(machine->frame->rows + value, lane, size == 8, bits);
+        shade_put(machine->frame, value, lane, size == 8, whole);
+        if (whole.bits && !whole.source) sourceless |= lane_bit(lane);
+    }
+    return sourceless;
+}
+
+static void store_byte(const Cell *byte, unsigned lane, uint8_t bits, Shade shade) {
+    uint32_t *word = &byte->frame->rows[byte->word].lanes[lane], kept = ~((uint32_t)UINT8_MAX << byte->shift);
+    *word = (*word & kept) | (uint32_t)bits << byte->shift;
+    Shade old = shade_get(byte->frame, byte->word, lane, false), merged = shade.bits ? shade : old;
+    merged.bits = (old.bits & kept) | shade.bits << byte->shift;
+    state_clear(state_of(byte->frame, byte->word), lane_bit(lane));
+    shade_put(byte->frame, byte->word, lane, false, merged);
+}
+
+static void store_astride(const Machine *machine, const Part *part, size_t at, unsigned size, Lanes lanes, Slot value) {
+    EACH_LANE(lane, lanes) {
+        uint64_t bits = lane_get(row_of(machine->frame, value), lane, size == 8);
+        Shade shade = shade_get(machine->frame, value, lane, size == 8);
+        for (unsigned i = 0; i < size; i++, bits >>= 8, shade.bits >>= 8) {
+            Cell byte = byte_at(part, at + i, lanes);
+            store_byte(&byte, lane, (uint8_t)bits, (Shade){(uint8_t)shade.bits, shade.computed, shade.source});
+        }
+    }
+}
+
 /* A widened load may reach past the frame's last word. */
 static bool is_in_frame(const Part *part, size_t at, unsigned size) {
     return at + size <= part->frame->routine->local_size;
@@ -98,7 +147,9 @@ void local_load(Machine *machine, const Op *op, const Plan *plan, const Part *pa
         size_t at = place_of(plan, part, first_lane(lanes));
         for (int i = 0; i < op->count && is_in_frame(part, at, op->size); i++, at += op->size) {
             Cell cell = cell_at(op, part, at, lanes);
-            Lanes sourceless = load_cell(machine, &cell, op->values[i]);
+            Lanes sourceless = is_astride(at, op->size)
+                                   ? load_astride(machine, part, at, op->size, lanes, op->values[i])
+                                   : load_cell(machine, &cell, op->values[i]);
             if (sourceless)
                 state_of(machine->frame, op->values[i])->source = source_of_load(machine, op, plan, part, sourceless);
         }
@@ -111,7 +162,10 @@ void local_store(Machine *machine, const Op *op, const Plan *plan, const Part *p
         size_t at = place_of(plan, part, first_lane(lanes));
         for (int i = 0; i < op->count; i++, at += op->size) {
             Cell cell = cell_at(op, part, at, lanes);
-            store_cell(machine, &cell, op->values[i]);
+            if (is_astride(at, op->size))
+                store_astride(machine, part, at, op->size, lanes, op->values[i]);
+            else
+                store_cell(machine, &cell, op->values[i]);
         }
     }
 }
