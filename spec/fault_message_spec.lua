@@ -58,6 +58,21 @@ __global__ void split(int *a) {
     a[threadIdx.x] = 1;
     __syncthreads();
 }
+__global__ void square(int *a) {
+    __shared__ int tile[4][8];
+    tile[threadIdx.x][a[0]] = 1;
+    __syncthreads();
+    a[1] = tile[0][0];
+}
+__global__ void say(int n) { printf("%d %d %f\n", n); }
+__global__ void largest(int *most) { if (threadIdx.x > *most) *most = threadIdx.x; }
+__global__ void overwrite(int *a) {
+    for (int i = 0; i < 2; i++) a[i] = threadIdx.x + 1;
+}
+__global__ void clear_then_count(int *total) {
+    if (X == 0) *total = 0;
+    atomicAdd(total, 1);
+}
 ]=]
 
 local function ints(count) return cuda.zeros(count, "int32") end
@@ -83,6 +98,7 @@ describe("a bounds error", function()
   it("counts from the start of a view", function()
     raises("bounds", launching("at", one, ints(10)[{ { 3, 6 } }], 4), "writes a[4], but a has 4 elements", "one past")
     raises("bounds", launching("at", one, ints(10)[{ { 3, 6 } }], -1), "a[-1]", "before the start")
+    raises("bounds", launching("at", one, ints(10), -94), "a[-94]", "signed char")
     raises("bounds", launching("at", one, ints(0), 0), "a has 0 elements")
   end)
 
@@ -101,6 +117,7 @@ describe("a bounds error", function()
       "4 x 8 threads were launched over 4 x 6")
     raises("bounds", launching("plane", { grid = 1, block = { 8, 2 } }, cuda.pitched { 2, 5 }, 128), "a[0][5]",
       "x < width")
+    raises("bounds", launching("plane", { grid = 1, block = { 4, 8 } }, cuda.zeros(24), 4), "launched over 4 x 6")
     raises("bounds", launching("pixels", { grid = 1, block = { 8, 8 } }, cuda.zeros({ 6, 8, 3 }, "uint8"), 8),
       "8 x 8 threads were launched over 8 x 6")
   end)
@@ -128,6 +145,15 @@ describe("a bounds error", function()
     raises("bounds", launching("look_up", one, ints(1), 4), "reads table[4], but table has 4 elements")
   end)
 
+  it("says how it counts in a shared array of several dimensions", function()
+    raises("bounds", launching("square", { threads = 5 }, ints(2)), "tile[32]", "one flat row, in steps of 4 bytes")
+    assert.not_matches("flat", raises("bounds", launching("fixed", { grid = 1, block = 64 }, ints(64))))
+  end)
+
+  it("recognises a printf with too few arguments", function()
+    raises("bounds", launching("say", one, 1), "more arguments than printf is given")
+  end)
+
   it("names a parameter that was null", function()
     raises("bounds", launching("at", one, cuda.null, 3), "null pointer", "a was given cuda.null")
   end)
@@ -149,6 +175,15 @@ describe("other faults", function()
   end)
 end)
 
+describe("a barrier over the whole grid", function()
+  it("is said to need two launches", function()
+    local wait = cuda.kernel [[
+#include <cooperative_groups.h>
+__global__ void wait() { cooperative_groups::this_grid().sync(); }]]
+    raises("assert", function() wait { grid = 2, block = 32 } () end, "cooperative launch", "two launches")
+  end)
+end)
+
 describe("on the #cpu", function()
   local block = { grid = 1, block = 64 }
 
@@ -157,6 +192,12 @@ describe("on the #cpu", function()
     raises("race", launching("shift", { grid = 2, block = 1 }, ints(3)), "a[1]", "block (0,0,0) read it",
       "int next = a[X + 1];", "block (1,0,0) writes it", "a[X] = next + 1;", "blocks run in any order")
     raises("race", launching("unsynced", block, ints(64)), "tile[", "tile[threadIdx.x] = 2;", "__syncthreads() missing")
+  end)
+
+  it("a race in global memory is not blamed on a barrier that cannot mend it", function()
+    raises("race", launching("largest", block, ints(1)), "use an atomic such as atomicMax")
+    raises("race", launching("overwrite", block, ints(2)), "they store different values")
+    raises("race", launching("clear_then_count", { grid = 2, block = 32 }, ints(1)), "do that before the launch")
   end)
 
   it("a never-written value is traced to its load", function()

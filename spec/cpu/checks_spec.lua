@@ -116,7 +116,7 @@ describe("the barrier check #cpu", function()
     { "early_return", same, "thread (70,0,0)" },
     { "return_inside_loop", same, "they wait at another" },
     { "mask_without_the_lane", same, "the mask 0x0000ffff leaves out the lane that uses it" },
-    { "mask_with_absent_lanes", same, "the mask 0xffffffff names a lane that waits elsewhere" },
+    { "mask_with_absent_lanes", same, "the mask 0xffffffff names a lane that waits elsewhere", "ballot" },
   })
 end)
 
@@ -128,6 +128,8 @@ describe("the access check #cpu", function()
     { "loaded_pair", same, "reads 8 bytes at work[1]", kind = "alignment" },
     { "padded_rows", same, "writes 16 bytes from byte 20 of rows", kind = "alignment" },
     { "plain_neighbours", same, "reads work[1024]" },
+    { "local_vectors", same, "writes 16 bytes at fours[2]", kind = "alignment" },
+    { "local_bytes", same, "a never-written value from bytes[", kind = "uninitialized" },
     { "unguarded_pixels", same, "writes work[1024]", "256 threads were launched: is an `if (i < n)` missing?" },
     { "unguarded_rows", same, "writes work[1024]" },
     { "wild_pointer", same, "which is in no array" },

@@ -1,6 +1,7 @@
 /* Turns a device's Fault into the message: what happened, the kernel's line and thread, then the likely cause. */
 #include "runtime/fault_message.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -102,11 +103,6 @@ static Phrase size_phrase(const Subject *subject) {
 
 /* ---- Lines and threads ---- */
 
-static Phrase source_line(const Subject *subject, const Actor *actor) {
-    return actor->file ? unit_source_line(subject->record->kernel->edition->unit, actor->file, actor->line)
-                       : (Phrase){""};
-}
-
 static void add_line(const Subject *subject, const Actor *actor, Error *error) {
     if (actor->file && actor->line > 0)
         HINT(error, "%s:%d:  %s", actor->file, actor->line, source_line(subject, actor).text);
@@ -134,6 +130,28 @@ static void add_role(const Subject *subject, const Actor *actor, const char *rol
         HINT(error, "  %s:%d:  %s", actor->file, actor->line, source_line(subject, actor).text);
 }
 
+/* Whether the text has `name[i][j]` or `name[i].field`. */
+static bool reaches_into_element(const char *text, const char *name) {
+    Phrase start = phrase("%s[", name);
+    for (const char *use = strstr(text, start.text); use; use = strstr(use + 1, start.text)) {
+        if (use > text && (isalnum((unsigned char)use[-1]) || use[-1] == '_')) continue;
+        const char *end = use + strlen(start.text);
+        for (int depth = 1; *end && depth > 0; end++) depth += (*end == '[') - (*end == ']');
+        if (*end == '[' || *end == '.') return true;
+    }
+    return false;
+}
+
+/* The compiler does not describe a function's shared arrays, whose elements are taken to be their alignment. */
+static void add_flat_note(const Subject *subject, const Actor *actor, Error *error) {
+    const Region *region = &subject->fault->region;
+    if (region->space != SPACE_SHARED || counts_bytes(subject)) return;
+    bool is_in_steps = region->access_size >= subject->unit;
+    if (is_in_steps && !reaches_into_element(source_line(subject, actor).text, subject->name.text)) return;
+    HINT(error, "%s is counted here as one flat row, in steps of %s", subject->name.text,
+         phrase_bytes((uint64_t)subject->unit).text);
+}
+
 /* ---- Each kind ---- */
 
 static Phrase name_null_parameter(const LaunchRecord *record) {
@@ -151,10 +169,12 @@ static void describe_stray(const Subject *subject, Error *error) {
     bool is_null = fault->region.offset > -NULL_PAGE && fault->region.offset < NULL_PAGE;
     FAIL(error, ERROR_BOUNDS, "%s %s %s, %s", kernel_name(subject), present_verbs[fault->actor.access],
          element_phrase(subject).text, is_null ? "through a null pointer" : "which is in no array");
-    add_actor(subject,
-              is_null ? name_null_parameter(subject->record).text
-                      : "was the pointer never set, or kept from an array that has been freed?",
-              error);
+    add_actor(
+        subject,
+        is_null
+            ? name_null_parameter(subject->record).text
+            : "was the pointer never set, or kept from an array that has been freed or a function that has returned?",
+        error);
 }
 
 static bool is_in_padding(const Subject *subject) {
@@ -173,6 +193,7 @@ static void describe_bounds(const Subject *subject, Error *error) {
          access_phrase(subject).text, is_in_padding(subject) ? padding : ", but",
          *subject->name.text ? subject->name.text : "it", size_phrase(subject).text);
     add_actor(subject, guess_bounds_cause(subject).text, error);
+    add_flat_note(subject, &subject->fault->actor, error);
 }
 
 static void describe_alignment(const Subject *subject, Error *error) {
@@ -199,13 +220,41 @@ static uint32_t warp_of(const Subject *subject, const Actor *actor) {
     return ((thread.z * block.y + thread.y) * block.x + thread.x) / subject->record->device->limits.warp_size;
 }
 
+/* What follows the head of a `for`, whose step is no update of an array. */
+static const char *after_loop_head(const char *text) {
+    if (strncmp(text, "for", strlen("for")) != 0 || text[strlen("for") + strspn(text + strlen("for"), " ")] != '(')
+        return text;
+    text = strchr(text, '(') + 1;
+    for (int depth = 1; *text && depth > 0; text++) depth += (*text == '(') - (*text == ')');
+    return text;
+}
+
+static bool adds_in_place(const char *line) {
+    line = after_loop_head(line);
+    return strstr(line, "+=") || strstr(line, "-=") || strstr(line, "++") || strstr(line, "--");
+}
+
+/* A barrier would only hide these from all but one block. */
+static const char *global_race_advice(const Subject *subject, bool accumulates) {
+    const Actor *actor = &subject->fault->actor, *other = &subject->fault->other;
+    if (accumulates)
+        return "if threads add to one element, use atomicAdd; if each should have its own, check the index";
+    if (actor->access == ACCESS_ATOMIC && other->access == ACCESS_WRITE &&
+        dim3_count(subject->record->geometry.grid) > 1)
+        return "if the store clears it for the atomics, do that before the launch: no barrier joins all the blocks";
+    if (actor->line != other->line || actor->access == other->access || actor->access == ACCESS_ATOMIC ||
+        other->access == ACCESS_ATOMIC)
+        return NULL;
+    return "if threads update one element, use an atomic such as atomicMax or atomicOr; if they read each other's, "
+           "write to a second array";
+}
+
 static const char *race_advice(const Subject *subject) {
     const Actor *actor = &subject->fault->actor, *other = &subject->fault->other;
-    Phrase line = source_line(subject, actor);
-    bool one_line = actor->line == other->line;
-    bool accumulates = one_line && (strstr(line.text, "+=") || strstr(line.text, "-=") || strstr(line.text, "++"));
-    if (accumulates && subject->fault->region.space != SPACE_SHARED)
-        return "if threads add to one element, use atomicAdd; if each should have its own, check the index";
+    bool one_line = actor->line == other->line,
+         accumulates = one_line && adds_in_place(source_line(subject, actor).text);
+    const char *advice = subject->fault->region.space == SPACE_SHARED ? NULL : global_race_advice(subject, accumulates);
+    if (advice) return advice;
     if (actor->access == ACCESS_ATOMIC || other->access == ACCESS_ATOMIC)
         return "an atomic is only safe beside other atomics: make both atomic, or put a barrier between them";
     if (one_line && actor->access == ACCESS_WRITE && other->access == ACCESS_WRITE)
@@ -233,6 +282,7 @@ static void describe_race(const Subject *subject, Error *error) {
     HINT(error, "%s", race_advice(subject));
     if (is_within_a_warp(subject))
         HINT(error, "even the lanes of one warp do not keep step: between just those, __syncwarp() is enough");
+    add_flat_note(subject, &fault->actor, error);
 }
 
 static const char *uninitialized_advice(const Subject *subject) {
@@ -257,6 +307,7 @@ static void describe_uninitialized(const Subject *subject, Error *error) {
     if (loader->known && loader->file && loader->line != fault->actor.line)
         add_role(subject, loader, traced ? "loaded it at" : "got it at", error);
     HINT(error, "%s", uninitialized_advice(subject));
+    if (traced) add_flat_note(subject, loader, error);
 }
 
 static void describe_barrier(const Subject *subject, Error *error) {
@@ -270,7 +321,12 @@ static void describe_barrier(const Subject *subject, Error *error) {
          kernel_name(subject), *fault->detail ? ": " : "", fault->detail);
     add_role(subject, &fault->actor, "waits at", error);
     if (fault->other.known) add_role(subject, &fault->other, fault->other.file ? "is at" : "does not", error);
-    HINT(error, "every thread that has not returned must reach the same barrier: move it out of the `if` or the loop");
+    if (strstr(fault->detail, "mask"))
+        HINT(error, "every lane in a mask must make the call: move it out of the `if`, or get the mask from a "
+                    "__ballot_sync before it");
+    else
+        HINT(error,
+             "every thread that has not returned must reach the same barrier: move it out of the `if` or the loop");
 }
 
 /* A call to a function of CUDA's own is not mangled, so one that is has been declared by the user. */
@@ -288,6 +344,18 @@ static void describe_unsupported(const Subject *subject, Error *error) {
               error);
 }
 
+/* Cooperative groups trap when a grid that was not launched cooperatively synchronises. */
+static void describe_trap(const Subject *subject, Error *error) {
+    Phrase line = source_line(subject, &subject->fault->actor);
+    bool is_grid_sync = strstr(line.text, "sync(") && !strstr(line.text, "trap") && !strstr(line.text, "brkpt");
+    FAIL(error, ERROR_ASSERT, "%s reached a trap", kernel_name(subject));
+    add_actor(subject,
+              is_grid_sync ? "a whole grid's sync() needs a cooperative launch, which cudalua does not make: split the "
+                             "kernel into two launches there"
+                           : "",
+              error);
+}
+
 static void describe_plain(const Subject *subject, Error *error) {
     const char *name = kernel_name(subject), *detail = subject->fault->detail, *advice = "";
     switch (subject->fault->kind) {
@@ -297,7 +365,6 @@ static void describe_plain(const Subject *subject, Error *error) {
         break;
     case FAULT_BAD_CALL: FAIL(error, ERROR_BOUNDS, "%s %s", name, detail); break;
     case FAULT_ASSERT: FAIL(error, ERROR_ASSERT, "%s failed assert(%s)", name, detail); break;
-    case FAULT_TRAP: FAIL(error, ERROR_ASSERT, "%s reached a trap", name); break;
     case FAULT_TIMEOUT:
         FAIL(error, ERROR_TIMEOUT, "%s was stopped at its timeout of %g s", name, subject->record->timeout);
         advice = "does a loop never end? If it only needs longer, raise the timeout";
@@ -318,6 +385,7 @@ void describe_fault(const Ticket *ticket, const Fault *fault, Error *error) {
     case FAULT_UNINITIALIZED: describe_uninitialized(&subject, error); break;
     case FAULT_BARRIER: describe_barrier(&subject, error); break;
     case FAULT_UNSUPPORTED: describe_unsupported(&subject, error); break;
+    case FAULT_TRAP: describe_trap(&subject, error); break;
     default: describe_plain(&subject, error);
     }
 }

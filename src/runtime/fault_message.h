@@ -23,5 +23,10 @@ static inline bool subject_is_pitched(const Subject *subject) {
     return subject->rows.count > 1;
 }
 
+static inline Phrase source_line(const Subject *subject, const Actor *actor) {
+    return actor->file ? unit_source_line(subject->record->kernel->edition->unit, actor->file, actor->line)
+                       : (Phrase){""};
+}
+
 /* One line on the likely cause of a FAULT_BOUNDS, or "". */
 Phrase guess_bounds_cause(const Subject *subject);

@@ -53,6 +53,16 @@ static bool guess_dynamic_shared(const Subject *subject, Phrase *cause) {
     return true;
 }
 
+/* printf's arguments are packed in local memory that has no name. */
+static bool guess_missing_argument(const Subject *subject, Phrase *cause) {
+    const Fault *fault = subject->fault;
+    if (fault->region.space != SPACE_LOCAL || *subject->name.text ||
+        !strstr(source_line(subject, &fault->actor).text, "printf"))
+        return false;
+    *cause = phrase("does the format ask for more arguments than printf is given, or for wider ones?");
+    return true;
+}
+
 static bool guess_wrapped_index(const Subject *subject, Phrase *cause) {
     int64_t index = subject->index, as_signed = index - ((int64_t)1 << 32);
     if (as_signed < 0 && as_signed >= -FAR_AWAY && subject->count < INT32_MAX)
@@ -71,7 +81,16 @@ static bool guess_before_start(const Subject *subject, Phrase *cause) {
         *cause = phrase("that is before the start: is it an edge's neighbour, or are rows counted from 1?");
     else if (subject->index >= -NEIGHBOURHOOD)
         *cause = phrase("that is before the start: is it the first element's neighbour, or an index counted from 1?");
+    else
+        *cause = phrase(
+            "that is before the start: is it an edge's neighbour, or an index from a signed char or a negative %%?");
     return true;
+}
+
+static Phrase unguarded_plane_phrase(Position at, int64_t width, int64_t height) {
+    return phrase("%" PRId64 " x %" PRId64 " threads were launched over %" PRId64 " x %" PRId64
+                  " (x by y): is an `if (x < width && y < height)` missing, or are the two swapped?",
+                  at.width, at.height, width, height);
 }
 
 /* The thread stands where the access is, as x and y do in the usual kernel over an image. */
@@ -87,9 +106,19 @@ static bool guess_unguarded_plane(const Subject *subject, Phrase *cause) {
     if (has_channels && along / subject->layout->strides[1] == at.x) step = subject->layout->strides[1];
     if (width < step || at.y > offset / pitch || along / step != at.x) return false;
     int64_t lines = layout_bytes(subject->layout) / width;
-    *cause = phrase("%" PRId64 " x %" PRId64 " threads were launched over %" PRId64 " x %" PRId64
-                    " (x by y): is an `if (x < width && y < height)` missing, or are the two swapped?",
-                    at.width, at.height, width / step, lines);
+    *cause = unguarded_plane_phrase(at, width / step, lines);
+    return true;
+}
+
+/* Likewise over a flat array, whose width is what makes the index y * width + x. */
+static bool guess_unguarded_flat_plane(const Subject *subject, Phrase *cause) {
+    Position at = thread_position(subject);
+    if (!subject->layout || subject->layout->shape.rank != 1 || at.y == 0 || subject->count == 0 ||
+        subject->index <= at.x)
+        return false;
+    int64_t width = (subject->index - at.x) / at.y;
+    if ((subject->index - at.x) % at.y != 0 || width > at.width || subject->count % width != 0) return false;
+    *cause = unguarded_plane_phrase(at, width, subject->count / width);
     return true;
 }
 
@@ -163,9 +192,9 @@ static bool guess_one_past(const Subject *subject, Phrase *cause) {
 
 Phrase guess_bounds_cause(const Subject *subject) {
     static bool (*const guesses[])(const Subject *, Phrase *) = {
-        guess_dynamic_shared,  guess_wrapped_index,     guess_before_start,
-        guess_unguarded_plane, guess_pitch_as_elements, guess_pitched_as_dense,
-        guess_wrong_length,    guess_unguarded_line,    guess_one_past,
+        guess_dynamic_shared,  guess_missing_argument,     guess_wrapped_index,     guess_before_start,
+        guess_unguarded_plane, guess_unguarded_flat_plane, guess_pitch_as_elements, guess_pitched_as_dense,
+        guess_wrong_length,    guess_unguarded_line,       guess_one_past,
     };
     Phrase cause = {""};
     for (size_t i = 0; i < COUNT_OF(guesses) && !guesses[i](subject, &cause);) i++;
