@@ -90,3 +90,18 @@ describe("the Lua blocks of", function()
     end)
   end
 end)
+
+describe("the README's exchange in the REPL", function()
+  it("is what Lua prints", function()
+    local exchange = scratch.read("README.md"):match("```console\n(.-)```"):gsub("cuda:0", cuda.device().id)
+    local typed = {}
+    for line in exchange:gmatch("%f[^\n\0]> ([^\n]*\n)") do typed[#typed + 1] = line end
+    folder:write("typed", table.concat(typed))
+    local output = folder:shell(scratch.lua .. [[ -e 'cuda = require "cudalua"' -i < typed]])
+    local position = 1
+    for answer in exchange:gsub("%f[^\n\0]> [^\n]*\n", "\0"):gmatch("[^\0]+") do
+      position = assert(output:find(answer, position, true), answer .. "is missing from:\n" .. output)
+    end
+    assert.is_true(position > 1)
+  end)
+end)
