@@ -65,13 +65,16 @@ describe("cuda.map", function()
       local value = cuda.map("sqrt(x) + 10 * max(x, 2) + 100 * min(x, 2.5f) + 1000 * clamp(x, 3, 4) + abs(x)",
         { x = x }, "float64")
       assert.same({ 3122, 4352 }, value:totable(), dtype)
+      value = cuda.map("pow(x, 2) + pow(2.0, x) + fmod(x, 4) + fmax(x, 2.0) + copysign(x, -1) + isnan(x) + lround(x)",
+        { x = x }, "float64")
+      assert.is_true(value:allclose { 6, 603 }, dtype)
     end
   end)
 
   it("refuses text that is not one C expression", function()
     for expression, pattern in pairs {
-      ["x // 2"] = "cannot have // in it.*comment", ["x ~= 2"] = "!=", ["x[1]"] = "one element", ["x; x"] = "single",
-      ["x) + (x"] = "parentheses", ["1,5 * x"] = "comma", [" "] = "empty", ["x\n#define x"] = "cannot have #",
+      ["x // 2"] = 'cannot have "//" in it.*comment', ["x ~= 2"] = "!=", ["x[1]"] = "one element", ["x; x"] = "single",
+      ["x) + (x"] = "parentheses", ["1,5 * x"] = "comma", [" "] = "empty", ["x\n#define x"] = 'cannot have "#"',
       ["x +"] = "unfinished", ["x ** 2"] = "pow", ["x > 0 and x or 0"] = "c %? x : y",
     } do
       assert.error_matches(function() cuda.map(expression, { x = cuda.ones(1) }) end, "compile error: .*" .. pattern)

@@ -64,6 +64,7 @@ describe("CUDA source", function()
     ["a host variable"] = { "int n;\n" .. KERNEL, "k.cu:1: ", "mark it __device__, __constant__ or constexpr" },
     ["a host header"] = { "#include <iostream>\n" .. KERNEL, "<iostream> is a host header" },
     ["a header that libcu++ replaces"] = { "#include <limits>\n" .. KERNEL, "<cuda/std/limits>" },
+    ["a pointer given to pow"] = { KERNEL:gsub("= VALUE", "= pow(a, 2.0)"), "k.cu:5: no instance of overloaded" },
     ["a missing header"] = { '#include "absent.h"\n' .. KERNEL, '"absent.h"', "include = {...}" },
     ["a missing #include"] = { KERNEL:gsub("= VALUE", "= uint8_t(1)"), "add #include <stdint.h>" },
   } do
@@ -128,6 +129,23 @@ describe("CUDA source", function()
 
   it("may have a generic lambda in a kernel", function()
     assert.equal(6, result_of(compile "__global__ void k(int *a) { auto set = [&](auto v) { *a = v; }; set(6); }"))
+  end)
+
+  it("may call pow on any mixture of numbers, as with nvcc", function()
+    local module = compile [[
+      __global__ void k(double *a) {
+          float x = 1.5f;
+          int i = 3;
+          static_assert(sizeof pow(x, x) == 4 && sizeof pow(x, i) == 4, "floats stay floats");
+          a[0] = round(pow(x, 2.0) * 4) + round(pow(2, i)) * 10 + round(pow(i, 2u)) * 100;
+      }]]
+    assert.equal(989, result_of(module, "float64"))
+  end)
+
+  it("may have a pow of its own", function()
+    assert.equal(7, result_of(compile [[
+      template <class A, class B> __device__ int pow(A a, B b) { return a + b; }
+      __global__ void k(int *a) { *a = pow(3, 4); }]]))
   end)
 
   it("takes defines whose names the compiler's own header uses", function()

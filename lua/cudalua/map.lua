@@ -40,7 +40,9 @@ end
 local function check_expression(expression)
   for _, refused in ipairs(REFUSED) do
     local found = expression:match(refused[1])
-    if found then check.raise("compile", "the expression of cuda.map cannot have " .. found .. " in it", refused[2]) end
+    if found then
+      check.raise("compile", ("the expression of cuda.map cannot have %q in it"):format(found), refused[2])
+    end
   end
   local outermost = expression:gsub("%b()", "_")
   if outermost:find("[()]") then

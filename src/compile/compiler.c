@@ -91,6 +91,7 @@ static void add_own_options(Run *run, int architecture) {
     /* The symbols of an unnamed namespace must agree between cached builds. They are made from a seed, or else from the
      * first external symbol, or else from the number of the process. */
     add_option(run, run->nvrtc->is_before_12_9 ? "--pre-include=" ANCHOR_HEADER : "--frandom-seed=1", "");
+    add_option(run, "--pre-include=", IMPLICIT_HEADER);
     /* Using the driver's cache would start the driver. */
     if (!run->nvrtc->is_before_12_9) add_option(run, "--no-cache", "");
 }

@@ -120,7 +120,8 @@ static void advise_on_header(const char *name, Error *error) {
     static const char offered[] = " algorithm array atomic bit complex functional limits numeric optional tuple "
                                   "type_traits utility ";
     static const char host_only[] = " chrono fstream iomanip iostream list map memory random set sstream stdexcept "
-                                    "string thread unordered_map vector pthread.h sys/time.h unistd.h windows.h ";
+                                    "string thread unordered_map vector cctype ctype.h errno.h fcntl.h omp.h pthread.h "
+                                    "signal.h sys/stat.h sys/time.h unistd.h windows.h ";
     if (is_listed(offered, name))
         HINT(error, "<%s> is a host header: device code has <cuda/std/%s>, in namespace cuda::std", name, name);
     else if (is_listed(host_only, name))

@@ -167,6 +167,16 @@ const Header standins[] = {
     STANDIN("cstring",
         "namespace std { using ::memcpy, ::memset, ::size_t; }\n"),
     STANDIN(ANCHOR_HEADER, "__device__ void cudalua_anchor() {}\n"),
+    /* pow(x, 2.0) of a float, and pow(2, i). The pack makes it yield to any other template that fits. */
+    STANDIN(IMPLICIT_HEADER,
+        "#if __cplusplus >= 201103L\n"
+        "template <bool> struct __cudalua_when {};\n"
+        "template <> struct __cudalua_when<true> { typedef double __double; };\n"
+        "template <class _A, class _B, class... _None, class = decltype(double(_A()) + double(_B()))>\n"
+        "__device__ __forceinline__\n"
+        "typename __cudalua_when<!__is_class(_A) && !__is_class(_B) && sizeof...(_None) == 0>::__double\n"
+        "pow(_A __a, _B __b, _None...) { return pow(double(__a), double(__b)); }\n"
+        "#endif\n"),
     /* NVRTC declares all that these hold for device code. */
     STANDIN("assert.h", ""),
     STANDIN("cassert", ""),

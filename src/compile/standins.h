@@ -7,6 +7,8 @@
 #define OWN_FOLDER "/cudalua.internal/"
 /* Defines one external symbol, and nothing else. */
 #define ANCHOR_HEADER "cudalua_anchor.h"
+/* Comes before every source: what nvcc declares without an #include, and NVRTC does not. */
+#define IMPLICIT_HEADER "cudalua_implicit.h"
 
 extern const Header standins[];
 extern const int standin_count;
