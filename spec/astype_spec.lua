@@ -84,6 +84,7 @@ describe("a:equals", function()
     assert.is_false(a:equals { { 0.1, 2 }, { 3, 5 } })
     assert.is_true(cuda.full(3, 0.1):equals(0.1))
     assert.is_true(cuda.ones(3, "bool"):equals(true))
+    assert.error_matches(function() a:equals(true) end, "type error: a:equals cannot compare .* with a boolean")
     assert.is_true(cuda.zeros { 0, 3 }:equals {})
   end)
 

@@ -94,7 +94,13 @@ describe("a copy of an array", function()
       copy:fill(1)
       assert.same({ "column", 512, 0 }, { copy.order, copy.pitch, a[1][1] })
     end
-    raises("type", function() a:copy "int8" end, "astype")
+  end)
+
+  it("takes another element type as astype does", function()
+    local a = cuda.array { { 1, 2 }, { 3, 300 } }
+    local copy = a:copy { like = cuda.pitched({ 1, 1 }, { dtype = "float64", order = "column" }) }
+    assert.same({ "float64", "column", 512, a:totable() }, { copy.dtype, copy.order, copy.pitch, copy:totable() })
+    raises("type", function() a:copy "int8" end, "a[2][2] is 300", "saturate")
   end)
 
   it("carries the never-written marks #cpu", function()

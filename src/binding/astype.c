@@ -1,4 +1,4 @@
-/* a:astype: conversion between element types, which raises or saturates where a value would be lost. */
+/* a:copy and a:astype. Conversion between element types raises or saturates where a value would be lost. */
 #include "binding/plan.h"
 
 #include "runtime/copy.h"
@@ -37,22 +37,33 @@ static const Array *convert(lua_State *L, const Array *source, Placement placeme
     return result;
 }
 
-static int astype(lua_State *L) {
-    check_arity(L, "a:astype", OPTIONS);
-    const Array *array = check_array(L, SOURCE);
-    Placement placement = read_placement(L, array);
-    bool saturate = boolean_option(L, OPTIONS, "saturate", false);
+static int push_copy(lua_State *L, const Array *array, Placement placement, bool saturate) {
     if (placement.dtype != array->layout.dtype) {
         array = convert(L, array, placement, saturate);
         if (placement.device == array_device(array)) return 1;
     }
+    const Array *clone = push_array(L, &placement, &array->layout.shape);
     Error error;
-    if (!array_clone(new_array(L), array, &placement, &error)) raise_error(L, &error);
-    return 1;
+    return array_copy(clone, array, &error) ? 1 : raise_error(L, &error);
+}
+
+static int astype(lua_State *L) {
+    check_arity(L, "a:astype", OPTIONS);
+    const Array *array = check_array(L, SOURCE);
+    Placement placement = read_placement(L, array);
+    return push_copy(L, array, placement, boolean_option(L, OPTIONS, "saturate", false));
+}
+
+static int copy(lua_State *L) {
+    check_arity(L, "a:copy", 2);
+    const Array *array = check_array(L, SOURCE);
+    Placement placement = array_placement(array);
+    check_placement(L, 2, "a:copy", NULL, &placement);
+    check_pitchable(L, 2, &array->layout.shape);
+    return push_copy(L, array, placement, false);
 }
 
 void open_conversions(lua_State *L) {
-    lua_newtable(L);
-    lua_pushcclosure(L, astype, 1);
-    class_add_method(L, &array_class, "astype");
+    add_planned_method(L, "astype", astype);
+    add_planned_method(L, "copy", copy);
 }

@@ -40,6 +40,9 @@ static bool is_shape_of_table(Shape shape, const Shape *table) {
 static bool prepare_other(lua_State *L, const char *name, const Array *self) {
     int type = lua_type(L, OTHER);
     bool is_scalar = type == LUA_TNUMBER || type == LUA_TBOOLEAN;
+    if (type == LUA_TBOOLEAN && self->layout.dtype != DTYPE_BOOL)
+        raise_new(L, ERROR_TYPE, "%s cannot compare %s with a boolean\nwrite 1 for true and 0 for false", name,
+                  layout_phrase(&self->layout).text);
     if (is_scalar) {
         lua_createtable(L, 1, 0);
         lua_pushvalue(L, OTHER);
@@ -101,10 +104,6 @@ static int allclose(lua_State *L) {
 }
 
 void open_comparisons(lua_State *L) {
-    const luaL_Reg methods[] = {{"equals", equals}, {"allclose", allclose}};
-    for (size_t i = 0; i < COUNT_OF(methods); i++) {
-        lua_newtable(L);
-        lua_pushcclosure(L, methods[i].func, 1);
-        class_add_method(L, &array_class, methods[i].name);
-    }
+    add_planned_method(L, "equals", equals);
+    add_planned_method(L, "allclose", allclose);
 }

@@ -1,4 +1,4 @@
-/* cuda.memcpy, cuda.memcpy2d, and the methods that copy or fill. */
+/* cuda.memcpy, cuda.memcpy2d, and the methods that fill, move or swap. */
 #include "binding/binding.h"
 #include "runtime/copy.h"
 
@@ -191,19 +191,6 @@ static Array *push_clone(lua_State *L, const Array *from, const Placement *place
     return clone;
 }
 
-static int array_copy_method(lua_State *L) {
-    check_arity(L, "a:copy", 2);
-    const Array *array = check_array(L, 1);
-    Placement placement = array_placement(array);
-    check_placement(L, 2, "a:copy", NULL, &placement);
-    check_pitchable(L, 2, &array->layout.shape);
-    if (placement.dtype != array->layout.dtype)
-        raise_new(L, ERROR_TYPE, "a:copy keeps the element type, which is %s\nconvert it with :astype(\"%s\")",
-                  dtypes[array->layout.dtype].name, dtypes[placement.dtype].name);
-    push_clone(L, array, &placement);
-    return 1;
-}
-
 static int array_to(lua_State *L) {
     check_arity(L, "a:to", 2);
     const Array *array = check_array(L, 1);
@@ -229,8 +216,7 @@ static int array_swap(lua_State *L) {
 }
 
 void open_copies(lua_State *L) {
-    static const luaL_Reg methods[] = {
-        {"fill", array_fill_method}, {"copy", array_copy_method}, {"to", array_to}, {"swap", array_swap}, {0}};
+    static const luaL_Reg methods[] = {{"fill", array_fill_method}, {"to", array_to}, {"swap", array_swap}, {0}};
     add_functions(L, PUBLIC_TABLE, (const luaL_Reg[]){{"memcpy", cuda_memcpy}, {"memcpy2d", cuda_memcpy2d}, {0}});
     class_add_methods(L, &array_class, methods);
 }

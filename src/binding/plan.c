@@ -192,6 +192,12 @@ Phrase blame_element(lua_State *L, const char *name, const Array *array, const c
     return phrase("%s%s is %s", name, shape_position_phrase(&array->layout.shape, position).text, text.text);
 }
 
+void add_planned_method(lua_State *L, const char *name, lua_CFunction function) {
+    lua_newtable(L);
+    lua_pushcclosure(L, function, 1);
+    class_add_method(L, &array_class, name);
+}
+
 void add_function_and_method(lua_State *L, const char *name) {
     lua_pushvalue(L, -1);
     lua_setfield(L, PUBLIC_TABLE, name);

@@ -46,6 +46,8 @@ bool run_call(lua_State *L, const Call *call, const Array *out);
  * on `x` holds. It raises instead if the array has never-written elements. */
 Phrase blame_element(lua_State *L, const char *name, const Array *array, const char *condition);
 
+/* Makes a:NAME of a function that calls find_plan. */
+void add_planned_method(lua_State *L, const char *name, lua_CFunction function);
 /* Pops a function, and makes it both cuda.NAME and a:NAME. */
 void add_function_and_method(lua_State *L, const char *name);
 

@@ -200,13 +200,15 @@ function array:reshape(shape) end
 ---@return cudalua.Array
 function array:transpose(axes) end
 
----Gives a view of the same bytes as another element type.
+---Gives a view of the same bytes as another element type. Nothing is converted, and arithmetic counts on a bool's byte
+---being 0 or 1: to test for nonzero, use `:mask("~=", 0)`.
 ---@param dtype cudalua.Dtype
 ---@param shape? cudalua.Shape
 ---@return cudalua.Array
 function array:view(dtype, shape) end
 
----Makes a copy, in the same order and pitched if this array is, unless the options say otherwise.
+---Makes a copy, in the same order and pitched if this array is, unless the options say otherwise. Another element
+---type converts as `astype` does.
 ---@param opts? cudalua.Dtype|cudalua.ArrayOptions
 ---@return cudalua.Array
 function array:copy(opts) end

@@ -8,7 +8,7 @@ local cuda = {}
 ---headers and the toolkit's device headers can be included. If the source is a long string in a Lua file, errors and
 ---faults give that file's lines. Compiler warnings go to stderr, once.
 
----How to compile.
+---How to compile. A define whose value is whole becomes an integer, `2.0` and `2^4` too: for a float, give `"2.0f"`.
 ---@class cudalua.CompileOptions
 ---@field defines? table<string, string|cudalua.Scalar> macros by name: each a number, a boolean or a line of C
 ---@field include? string|string[] folders to search for headers
