@@ -170,6 +170,13 @@ describe("timing", function()
     raises("type", function() cuda.time(a) end, "function")
   end)
 
+  it("takes a launcher for a function, as a stream does", function()
+    local a, add = cuda.zeros(4, "int32"), cuda.kernels.add_constant { threads = 4 }
+    assert.is_true(cuda.time(add, a, 4, 1) >= 0)
+    cuda.stream():run(add, a, 4, 10)
+    assert.equal(11, a[4])
+  end)
+
   it("repeats, and says when it timed checked kernels", function()
     local a = cuda.zeros(4, "int32")
     local report = cuda.bench(function() step(a, nil, 1, 0) end)

@@ -10,7 +10,7 @@ local AIMED_SECONDS, FEWEST_RUNS, MOST_RUNS = 0.25, 5, 200
 ---@param name string
 ---@param f any
 local function check_function(name, f)
-  if type(f) == "function" then return end
+  if internal.callable(f) then return end
   local hint = "wrap the work: " .. name .. "(function() ... end)"
   check.raise(f == nil and "argument" or "type", ("%s needs a function, not %s"):format(name, check.describe(f)), hint)
 end

@@ -39,6 +39,8 @@ int64_t check_integer(lua_State *L, int index, const char *what, int64_t least, 
 double check_number(lua_State *L, int index, const char *what);
 /* Text with no NUL byte in it. */
 const char *check_string(lua_State *L, int index, const char *what);
+/* A function, or anything with __call, such as a launcher. */
+bool is_callable(lua_State *L, int index);
 bool to_scalar(lua_State *L, int index, Scalar *value);
 /* By the conversion rule, or false; raise_unfit then words the `type` error. */
 bool to_element(lua_State *L, int index, Dtype dtype, void *element);

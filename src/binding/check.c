@@ -81,6 +81,12 @@ const char *check_string(lua_State *L, int index, const char *what) {
     return text;
 }
 
+bool is_callable(lua_State *L, int index) {
+    if (luaL_getmetafield(L, index, "__call") == LUA_TNIL) return lua_isfunction(L, index);
+    lua_pop(L, 1);
+    return true;
+}
+
 bool to_scalar(lua_State *L, int index, Scalar *value) {
     int type = lua_type(L, index);
     if (type == LUA_TBOOLEAN)

@@ -89,6 +89,11 @@ static int internal_kind(lua_State *L) {
     return 1;
 }
 
+static int internal_callable(lua_State *L) {
+    lua_pushboolean(L, is_callable(L, 1));
+    return 1;
+}
+
 /* Leaves the members of the class named by argument 1 at index 2, and a new table at 3. */
 static void start_listing(lua_State *L) {
     const Class *class = class_find(L, luaL_checkstring(L, 1));
@@ -120,10 +125,19 @@ static int internal_methods(lua_State *L) {
 
 void open_checks(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"raise", internal_raise},     {"arity", internal_arity},       {"options", internal_options},
-        {"array", internal_array},     {"string", internal_string},     {"integer", internal_integer},
-        {"nearest", internal_nearest}, {"describe", internal_describe}, {"kind", internal_kind},
-        {"members", internal_members}, {"methods", internal_methods},   {0},
+        {"raise", internal_raise},
+        {"arity", internal_arity},
+        {"options", internal_options},
+        {"array", internal_array},
+        {"string", internal_string},
+        {"integer", internal_integer},
+        {"nearest", internal_nearest},
+        {"describe", internal_describe},
+        {"kind", internal_kind},
+        {"members", internal_members},
+        {"methods", internal_methods},
+        {"callable", internal_callable},
+        {0},
     };
     add_functions(L, INTERNAL_TABLE, functions);
 }

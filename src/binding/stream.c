@@ -72,7 +72,7 @@ static int stream_wait_method(lua_State *L) {
 /* `f` cannot yield, since other coroutines would then run with this stream as theirs. */
 static int stream_run(lua_State *L) {
     Stream *stream = check_stream(L, 1);
-    if (!lua_isfunction(L, 2)) raise_wrong(L, 2, "what s:run calls", "a function");
+    if (!is_callable(L, 2)) raise_wrong(L, 2, "what s:run calls", "a function or a launcher");
     Session *session = get_session(L);
     Stream *outer = session->stream;
     session->stream = stream_retain(stream);

@@ -14,7 +14,7 @@ local cuda = {}
 function cuda.stream(handle) end
 
 ---Calls a function once, and gives the seconds that the device took, then the function's results.
----@param f function
+---@param f function|cudalua.Launcher it cannot yield
 ---@param ... any its arguments
 ---@return number seconds
 ---@return any ...
@@ -41,7 +41,7 @@ function cuda.bench(f) end
 local stream = {}
 
 ---Calls a function, and queues on this stream all that it launches or copies.
----@param f function
+---@param f function|cudalua.Launcher it cannot yield
 ---@param ... any its arguments
 ---@return any ... its results
 function stream:run(f, ...) end
