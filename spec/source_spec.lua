@@ -66,6 +66,9 @@ describe("CUDA source", function()
     ["a header that libcu++ replaces"] = { "#include <limits>\n" .. KERNEL, "<cuda/std/limits>" },
     ["a pointer given to pow"] = { KERNEL:gsub("= VALUE", "= pow(a, 2.0)"), "k.cu:5: no instance of overloaded" },
     ["a missing header"] = { '#include "absent.h"\n' .. KERNEL, '"absent.h"', "include = {...}" },
+    ["a first parameter's missing #include"] = { KERNEL:gsub("%(int", "(uint8_t"), "k.cu:4: ", "<stdint.h>" },
+    ["a first parameter's misspelt type"] = { "__device__ void f(flaot *x) {}\n" .. KERNEL, '"flaot" is undefined' },
+    ["a missing toolkit header"] = { KERNEL:gsub("%(int", "(half"), "add #include <cuda_fp16.h>" },
     ["a missing #include"] = { KERNEL:gsub("= VALUE", "= uint8_t(1)"), "add #include <stdint.h>" },
   } do
     it("names " .. cause .. " as the cause of an error", function()

@@ -71,7 +71,9 @@ typedef struct Cause {
 } Cause;
 
 #define STRAY "unrecognized token"
+#define UNDEFINED "is undefined"
 #define HOST_FUNCTION "is considered a host function"
+#define HOST_VARIABLE "is considered a host variable"
 #define RETYPE_QUOTES "type plain \" or ' in their place; word processors and web pages put these in"
 #define RETYPE_SPACE "type an ordinary space in its place; text copied from a web page often has these"
 #define LAUNCH_FROM_LUA "launch it from Lua: kernel{grid = ..., block = ...}(arguments)"
@@ -95,7 +97,7 @@ static const Cause causes[] = {
     {HOST_FUNCTION, "<<<", "a <<< >>> launch is host code, but only device code can be compiled", LAUNCH_FROM_LUA},
     {HOST_FUNCTION, "", "a function without __global__ or __device__ is host code, which cannot be compiled",
      "mark it __global__ if it is a kernel, or __device__ if kernels call it; else do its work from Lua"},
-    {"is considered a host variable", "", "a variable outside a function is host memory, which kernels cannot use",
+    {HOST_VARIABLE, "", "a variable outside a function is host memory, which kernels cannot use",
      "mark it __device__, __constant__ or constexpr"},
     {"At end of source: error: expected a \"}\"", "", "the source ends before a { is closed", "add the missing }"},
     {"kernel launch", "", "a kernel cannot be launched with <<< >>> here", LAUNCH_FROM_LUA},
@@ -130,6 +132,14 @@ static void advise_on_header(const char *name, Error *error) {
         HINT(error, "check its name, or give its folder in the option include = {...}");
 }
 
+static const char *header_declaring(const char *name) {
+    if (is_listed(" half half2 __half __half2 __half2float __float2half ", name)) return "cuda_fp16.h";
+    if (strstr(name, "bfloat16") && strstr(name, "nv_")) return "cuda_bf16.h";
+    if (strstr(name, "CUDART_") == name) return "math_constants.h";
+    if (strstr(name, "curand") == name) return "curand_kernel.h";
+    return standin_declaring(name);
+}
+
 static bool has_non_ascii(const Diagnostic *diagnostic) {
     for (const char *c = diagnostic->evidence; c < diagnostic->end; c++)
         if ((unsigned char)*c > '~') return true;
@@ -138,7 +148,7 @@ static bool has_non_ascii(const Diagnostic *diagnostic) {
 
 static void advise(const Diagnostic *diagnostic, Error *error) {
     Phrase name = quoted_name(diagnostic);
-    const char *header = strstr(diagnostic->message, "is undefined") ? standin_declaring(name.text) : NULL;
+    const char *header = strstr(diagnostic->message, UNDEFINED) ? header_declaring(name.text) : NULL;
     if (header) HINT(error, "add #include <%s>", header);
     if (strstr(diagnostic->message, "open source file")) advise_on_header(name.text, error);
     if (strstr(diagnostic->message, STRAY) && has_non_ascii(diagnostic))
@@ -186,9 +196,21 @@ static void add_further_errors(const char *log, Diagnostic *diagnostic, Error *e
     }
 }
 
+/* With T unknown, `void f(T *x)` reads as a void variable set to a product. The errors about that variable come
+ * first, and would hide the one about T. */
+static const char *skip_misread_function(const char *log) {
+    Diagnostic diagnostic = {0};
+    const char *rest = log;
+    while (next_error(&rest, &diagnostic))
+        if (!strstr(diagnostic.message, "does not apply here") && !strstr(diagnostic.message, HOST_VARIABLE)) break;
+    if (!strstr(diagnostic.message, "incomplete type \"void\"") || !evidence_has(&diagnostic, "(")) return log;
+    const char *after = rest;
+    return next_error(&rest, &diagnostic) && strstr(diagnostic.message, UNDEFINED) ? after : log;
+}
+
 void diagnostics_fail(const char *log, Error *error) {
     Diagnostic first = {0};
-    const char *rest = log;
+    const char *rest = skip_misread_function(log);
     if (!next_error(&rest, &first)) {
         FAIL(error, ERROR_COMPILE, "the compiler failed: %.*s", (int)strcspn(log, "\n"), log);
         return;
