@@ -11,10 +11,12 @@
 #endif
 
 #ifdef __clang__
-#define EVERY_LANE _Pragma("clang loop vectorize(assume_safety)") for (int lane = 0; lane < WARP_SIZE; lane++)
+#define FIRST_LANES(count) _Pragma("clang loop vectorize(assume_safety)") for (int lane = 0; lane < (count); lane++)
 #pragma clang diagnostic ignored "-Wpass-failed"
 #else
-#define EVERY_LANE _Pragma("GCC ivdep") _Pragma("GCC unroll 8") for (int lane = 0; lane < WARP_SIZE; lane++)
+#define FIRST_LANES(count) _Pragma("GCC ivdep") _Pragma("GCC unroll 8") for (int lane = 0; lane < (count); lane++)
 #endif
+
+#define EVERY_LANE FIRST_LANES(WARP_SIZE)
 
 #define TRUTH(condition) (-(uint32_t)(condition))

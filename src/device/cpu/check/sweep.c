@@ -58,37 +58,63 @@ static inline bool record_read(const Check *check, const Page *page, size_t cell
     return true;
 }
 
-/* Reads of 32 cells in a row, none written. They are mostly a stencil's, whose cells have a reader from elsewhere. */
-VECTORISED static void record_row(const Check *whole, Stamp *firsts, Stamp *seconds) {
-    const Check check = *whole;
-    Stamp stamp = check.stamp;
-    EVERY_LANE {
+/* Half a warp is the row of a 16 x 16 tile. */
+enum { RUN = WARP_SIZE / 2, RUN_LANES = (1 << RUN) - 1 };
+
+static inline bool is_run(const uint64_t *offsets, unsigned shift) {
+    uint64_t strays = 0, expected = offsets[0];
+    FIRST_LANES(RUN) {
+        strays |= offsets[lane] ^ expected;
+        expected += UINT64_C(1) << shift;
+    }
+    return !strays;
+}
+
+static inline bool are_settled(const Check *check, const Stamp *earlier, Stamp stamp) {
+    Stamp all = 1;
+    FIRST_LANES(RUN) all &= is_settled(check, earlier[lane], stamp++);
+    return all;
+}
+
+/* As record_read does, without branches. */
+static inline void record_run(const Check *check, Stamp *firsts, Stamp *seconds, Stamp stamp, Stamp synced) {
+    FIRST_LANES(RUN) {
         Stamp first = firsts[lane], second = seconds[lane];
-        Stamp is_free = -(Stamp)is_settled(&check, first, stamp);
-        Stamp keeps_far = -(Stamp)(is_near(&check, first, stamp) & !is_near(&check, second, stamp) &
-                                   !is_settled(&check, second, stamp));
+        bool is_own_warps = is_near(check, first, stamp);
+        Stamp is_free = -(Stamp)(is_settled(check, first, stamp) | (is_own_warps & (first < synced)));
+        Stamp keeps_far = -(Stamp)(is_own_warps & !is_near(check, second, stamp) & !is_settled(check, second, stamp));
         firsts[lane] = (stamp & is_free) | (first & ~is_free);
         seconds[lane] = (second & (is_free | keeps_far)) | (stamp & ~(is_free | keeps_far));
         stamp++;
     }
 }
 
-static bool sweep_row(const Check *check) {
-    Cursor cursor = cursor_of(check);
-    size_t cell = seek(check, &cursor, 0);
-    Stamp **planes = cursor.page.planes;
-    if (planes[PLANE_WRITE] || !planes[PLANE_SECOND] || cell + WARP_SIZE > (size_t)1 << check->split) return false;
-    record_row(check, planes[PLANE_FIRST] + cell, planes[PLANE_SECOND] + cell);
+/* Records the reads of RUN lanes from `start`, if they are of cells in a row whose writes are all settled. */
+VECTORISED static bool sweep_run(const Check *whole, unsigned start, Stamp synced) {
+    const Check check = *whole;
+    Cursor cursor = cursor_of(whole);
+    if (!check.part->in_a_row && !is_run(cursor.offsets + start, cursor.shift)) return false;
+    size_t cell = seek(&check, &cursor, start);
+    Stamp **planes = cursor.page.planes, stamp = check.stamp + start;
+    if (!planes[PLANE_SECOND] || cell + RUN > (size_t)1 << check.split) return false;
+    if (planes[PLANE_WRITE] && !are_settled(&check, planes[PLANE_WRITE] + cell, stamp)) return false;
+    record_run(&check, planes[PLANE_FIRST] + cell, planes[PLANE_SECOND] + cell, stamp, synced);
     return true;
 }
 
 /* Of the lanes that read one place, the first and the last stand for all. */
 static bool sweep_reads(const Check *whole) {
-    if (whole->part->in_a_row && sweep_row(whole)) return true;
+    Stamp synced = whole->machine->warp->order.synced << TIME_SHIFT;
+    Lanes left = whole->part->in_a_row ? ALL_LANES : lanes_at_ends(whole->plan->offsets, whole->part->lanes);
+    for (unsigned start = 0; start < WARP_SIZE; start += RUN) {
+        Lanes run = (Lanes)RUN_LANES << start;
+        if ((left & run) != run || !sweep_run(whole, start, synced)) break;
+        left &= ~run;
+    }
+    if (!left) return true;
     const Check check = *whole;
     Cursor cursor = cursor_of(whole);
-    Stamp synced = check.machine->warp->order.synced << TIME_SHIFT;
-    EACH_LANE(lane, lanes_at_ends(cursor.offsets, check.part->lanes)) {
+    EACH_LANE(lane, left) {
         size_t cell = seek(&check, &cursor, lane);
         if (record_read(&check, &cursor.page, cell, check.stamp + lane, synced)) continue;
         if (!races_check_lane(whole, lane, false)) return false;
