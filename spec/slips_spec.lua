@@ -58,6 +58,15 @@ describe("a message", function()
     raises("argument", function() cuda.zeros { 3, 4, dtype = "uint8" } end, "an argument of their own")
   end)
 
+  it("recognises the second result of gsub", function()
+    raises("type", function() cuda.kernel(("__global__ void NAME() {}"):gsub("NAME", "k")) end, "with parentheses")
+  end)
+
+  it("gives the conversion that lets an array be saved as an image", function()
+    raises("file", function() cuda.save("unsaved.pgm", cuda.zeros({ 2, 2 }, "byte")) end, ':view("uint8")')
+    raises("file", function() cuda.save("unsaved.pgm", cuda.zeros({ 2, 2 }, "bool")) end, ':astype("uint8") * 255')
+  end)
+
   it("translates a negative index", function()
     raises("index", function() return cuda.ones(5)[-2] end, "write 4")
   end)

@@ -22,6 +22,11 @@ static Source check_source(lua_State *L, const char *name) {
     if (looks_like_path(source.text))
         raise_new(L, ERROR_ARGUMENT, "%s takes source, but \"%.200s\" looks like a path\nuse cuda.compile_file(path)",
                   name, source.text);
+    if (lua_isinteger(L, OPTIONS))
+        raise_new(L, ERROR_TYPE,
+                  "the options of %s must be a table, not %s\n"
+                  "if it is the count that gsub gives, drop it with parentheses: %s((source:gsub(...)))",
+                  name, describe_value(L, OPTIONS).text, name);
     locate_source(L, &source);
     return source;
 }

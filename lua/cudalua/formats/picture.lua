@@ -8,6 +8,12 @@ local picture = {}
 
 local SAMPLE_TYPES = { "uint8", "uint16" }
 
+local CONVERSIONS = {
+  bool = 'make it black and white with :astype("uint8") * 255',
+  byte = 'say what the bytes hold, as in :view("uint8")',
+  other = 'scale it to 0..255 and convert it with :astype("uint8", {saturate = true})',
+}
+
 ---@param raster cudalua.Raster
 ---@param exif_block? string
 ---@return cudalua.Decoded
@@ -35,7 +41,7 @@ function picture.check(a, format)
   end
   if a.dtype ~= "uint8" and a.dtype ~= "uint16" then
     refuse(("%s cannot hold %s elements"):format(format, a.dtype),
-      'scale it to 0..255 and convert it with :astype("uint8", {saturate = true}), or save it as .npy')
+      (CONVERSIONS[a.dtype] or CONVERSIONS.other) .. ", or save it as .npy")
   end
   if a.size == 0 then refuse(described .. " has no pixels, and " .. format .. " needs one", "save it as .npy") end
   if a.size // channels > image.pixel_limit then
