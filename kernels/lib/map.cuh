@@ -140,7 +140,8 @@ template <class T, Source source> struct Tile {
 template <class T> struct Tile<T, TRANSPOSED> {
     T cells[DEPTH][DEPTH + (sizeof(T) < 4 ? 4 / sizeof(T) : 1)]; // padded, so that a column spans every bank
 
-    __device__ __forceinline__ void fill(const Params &p, const Operand<T, TRANSPOSED> &operand, int64 top, int64 left) {
+    __device__ __forceinline__ void fill(const Params &p, const Operand<T, TRANSPOSED> &operand, int64 top,
+                                         int64 left) {
         const char *corner = operand.base + offset_of(operand, top + threadIdx.x, left + threadIdx.y);
         int rows = min(p.extents[1] - top, int64(DEPTH)), columns = min(p.extents[0] - left, int64(DEPTH));
 #pragma unroll

@@ -43,7 +43,8 @@ static void plan_walk(Job *job) {
 static uint8_t choose_source(const Job *job, int i) {
     int64_t step = job->walk.rank > 2 ? -1 : job->walk.strides[i][0];
     if (job->formula->kinds[i] == INPUT_NUMBER) return SOURCE_NUMBER;
-    if (job->formula->kinds[i] == INPUT_POSITION) return step == 1 && job->walk.strides[i][1] % 4 == 0 ? SOURCE_COUNTER : SOURCE_POSITION;
+    if (job->formula->kinds[i] == INPUT_POSITION)
+        return step == 1 && job->walk.strides[i][1] % 4 == 0 ? SOURCE_COUNTER : SOURCE_POSITION;
     return step == itemsize(job, i) ? SOURCE_PACKED : step == 0 ? SOURCE_REPEATED : SOURCE_STEPPED;
 }
 
