@@ -107,8 +107,9 @@ Phrase layout_phrase(const Layout *layout) {
 
 bool layout_as_rows(const Layout *layout, Rows *rows) {
     const Shape *shape = &layout->shape;
-    if (layout_is_dense(layout, layout->order)) {
-        size_t bytes = (size_t)layout_bytes(layout);
+    int64_t run = dense_run(layout, layout->order, shape->rank);
+    if (run >= 0 || shape_size(shape) == 0) {
+        size_t bytes = (size_t)MAX(run, 0);
         *rows = (Rows){bytes, bytes, 1};
         return true;
     }

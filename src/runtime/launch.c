@@ -125,9 +125,13 @@ static bool upload_lists(const LaunchRecord *record, const Array *slots, Stream 
 }
 
 static bool use_arrays(const LaunchRecord *record, const Array *slots, Stream *stream, Error *error) {
-    for (const Argument *argument = record->arguments; argument < record->arguments + record->count; argument++)
-        if (!array_use(argument->array ? argument->array : slots, stream, !argument->type->target->is_const, error))
+    for (int i = 0; i < record->count; i++) {
+        const Argument *argument = &record->arguments[i];
+        const Span *span = &record->bindings[i].span;
+        if (!storage_use((argument->array ? argument->array : slots)->storage, stream, span->offset,
+                         span->offset + span_extent(span), !argument->type->target->is_const, error))
             return false;
+    }
     return true;
 }
 
