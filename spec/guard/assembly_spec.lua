@@ -34,7 +34,7 @@ describe("guarded code assembles for sm_90 #cpu", function()
     assert.same({}, assemble(folder:write("cases.cu", all_cases())))
   end)
 
-  for _, name in ipairs { "origins", "control" } do
+  for _, name in ipairs { "origins", "control", "destructors" } do
     it("for " .. name .. ".cu", function() assert.same({}, assemble("spec/guard/" .. name .. ".cu")) end)
   end
 

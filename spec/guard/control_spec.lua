@@ -54,6 +54,13 @@ describe("the guard, in calls,", function()
   it("runs virtual functions", function()
     assert.same({ 25, 5 }, { result("through_virtual", true, 5), result("through_virtual", false, 5) })
   end)
+
+  it("runs virtual destructors", function()
+    local stores, slot, out = guarded.kernels "destructors", cuda.buffer(8), guarded.ints(1)
+    stores.make_list(one)(slot, 3)
+    stores.drop_store(one)(slot, out)
+    assert.equal(3, out[1])
+  end)
 end)
 
 describe("the guard, at a trap,", function()

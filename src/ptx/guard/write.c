@@ -267,9 +267,31 @@ static void write_body(Text *out, Writer *writer) {
 
 /* ---- The module ---- */
 
+/* The assembler may take code that names a table of functions to call them all, and refuses the module if one of them
+ * needs more registers than the support routines may have. So the finder reads such a table's address from memory. */
+static bool lists_functions(const PtxVariable *variable) {
+    for (int i = 0; i < variable->relocation_count; i++)
+        if (variable->relocations[i].function) return !variable->owner;
+    return false;
+}
+
+static void write_table_addresses(Text *out, const PtxProgram *program) {
+    for (int id = 0; id < program->variable_count; id++)
+        if (lists_functions(program->variables[id]))
+            text_format(out, ".global .align 8 .u64 " SUPPORT_PREFIX "table%d = generic(%s);\n", id,
+                        program->variables[id]->name);
+}
+
+static void write_table_span(Text *out, const PtxVariable *table) {
+    text_format(out, "ld.global.u64 %%start, [" SUPPORT_PREFIX "table%d];\n", table->id);
+    text_format(out, "mov.b64 %%size, %" PRIu64 ";\nmov.b32 %%tag, %d;\n", table->size,
+                table->id * TAG_KINDS + TAG_VARIABLE);
+}
+
 /* Gives the span of the global or constant variable that holds an address, or an empty one. */
 static void write_variable_finder(Text *out, const Guard *guard) {
     Writer writer = {.guard = guard, .out = out};
+    write_table_addresses(out, guard->program);
     text_format(out, ".func (.param .align 8 .b8 $result[%zu]) " SUPPORT_PREFIX "find_variable(.param .b64 $address)\n",
                 sizeof(GuardSpan));
     text_add(out, "{\n.reg .b64 %address, %start, %size, %a0;\n.reg .b32 %tag;\n.reg .pred %q0;\n"
@@ -277,7 +299,10 @@ static void write_variable_finder(Text *out, const Guard *guard) {
     for (int id = 0; id < guard->program->variable_count; id++) {
         const PtxVariable *variable = guard->program->variables[id];
         if (variable->owner || (variable->space != SPACE_GLOBAL && variable->space != SPACE_CONST)) continue;
-        write_span(&writer, (Root){ROOT_VARIABLE, id, false}, SPACE_GENERIC, "");
+        if (lists_functions(variable))
+            write_table_span(out, variable);
+        else
+            write_span(&writer, (Root){ROOT_VARIABLE, id, false}, SPACE_GENERIC, "");
         text_add(out, "sub.s64 %a0, %address, %start;\nsetp.lt.u64 %q0, %a0, %size;\n@%q0 bra $found;\n");
     }
     write_span(&writer, (Root){0}, SPACE_GENERIC, "");
