@@ -1,4 +1,5 @@
 -- What ordinary CUDA C++ compiles to gives the right result, with checks and without.
+local guarded = require "spec.support.guarded"
 local kernels = require "spec.cpu.kernels"
 
 local BLOCK, value, sum, group = kernels.BLOCK, kernels.value, kernels.sum, kernels.group
@@ -19,9 +20,13 @@ end
 
 local function specify(module, cases)
   for _, case in ipairs(cases) do
-    it("runs " .. case[1]:gsub("_", " "), function() module:expect(case[1], case[2], case.shared) end)
+    it("runs " .. case[1]:gsub("_", " "), function()
+      module:expect(case[1], case[2], case.shared, case.guard_refuses and guarded.is_active)
+    end)
   end
 end
+
+if not guarded.is_active then it("the guard passes all of these on the cpu", guarded.rerun()) end
 
 describe("a kernel", function()
   local module = kernels.module "language"
@@ -53,7 +58,7 @@ describe("a kernel", function()
     { "votes_and_matches", function(v, i)
       return 6200 + sum_of_group(i, 32, function(other) return other % 4 == v % 4 and 1 or 0 end)
     end },
-    { "named_barriers", function(_, i) return i % BLOCK < 64 and 0 or 3 * value(i - 64) + 3 end },
+    { "named_barriers", function(_, i) return i % BLOCK < 64 and 0 or 3 * value(i - 64) + 3 end, guard_refuses = true },
     { "atomics", function() return -5 + 100 + 128 + 8 + 2 + 128 + 64 + 32 + 6 end },
     { "aggregated_atomics", function(_, i) return sum_of_group(i, BLOCK, function(v) return v % 2 * v end) end },
   })
@@ -92,7 +97,7 @@ describe("a kernel with the toolkit's libraries", function()
     end },
     { "group_copies", mirrored },
     { "standard_atomics", function(_, i) return value(BLOCK + i % BLOCK) end },
-    { "standard_barriers", mirrored },
+    { "standard_barriers", mirrored, guard_refuses = true },
     { "halves", function(v) return 2 * v + 128 + 3 + 256 + v + 64 end },
     -- The first word of Philox4x32-10's published test vector for a key and a counter of zeros.
     { "generators", function() return 0x6627e8d5 end },

@@ -43,8 +43,8 @@ function Module:run(name, options)
 end
 
 -- With checks and without, thread i must leave want(value(i), i) in `out`.
-function Module:expect(name, want, shared)
-  for _, checked in ipairs { true, false } do
+function Module:expect(name, want, shared, only_unchecked)
+  for _, checked in ipairs(only_unchecked and { false } or { true, false }) do
     local out = self:run(name, { checked = checked, shared = shared })
     assert.same(kernels.values(0, kernels.COUNT - 1, want), out:totable())
   end

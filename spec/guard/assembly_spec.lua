@@ -38,6 +38,14 @@ describe("guarded code assembles for sm_90 #cpu", function()
     it("for " .. name .. ".cu", function() assert.same({}, assemble("spec/guard/" .. name .. ".cu")) end)
   end
 
+  it("for a tile of two warps, whose scratch is in the shared memory that CUDA reserves", function()
+    local folder <close> = scratch.folder()
+    assert.same({}, assemble(folder:write("tile.cu", [[
+      #include <cooperative_groups.h>
+      namespace cg = cooperative_groups;
+      __global__ void two_warps() { cg::tiled_partition<64>(cg::this_thread_block()).sync(); }]])))
+  end)
+
   it("for refusals.cu", function()
     assert.same({ "counted_barrier", "on_the_stack", "textured" }, assemble "spec/guard/refusals.cu")
   end)

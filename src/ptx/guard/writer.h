@@ -50,6 +50,9 @@ void write_instruction(Writer *writer, int at);
 /* write_checks.c: writes a run of pure and memory instructions that starts at `at`, and gives its end. */
 int write_run(Writer *writer, int at);
 
+/* write_support.c: writes what `users`, the text of the guarded functions, calls. */
+void write_support(Text *out, const Guard *guard, const PtxProgram *support, const char *users);
+
 /* write_calls.c */
 void write_call(Writer *writer, int at);
 /* Calls a support routine. Its arguments are registers or numbers, of 64 bits where `sizes` has an 8. */
