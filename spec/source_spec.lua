@@ -145,6 +145,19 @@ describe("CUDA source", function()
     assert.equal(989, result_of(module, "float64"))
   end)
 
+  it("may compute in 128 bits, as with nvcc", function()
+    assert.equal(883538, result_of(compile [[
+      __global__ void k(int *a) {
+          unsigned __int128 wide = 1ull << (40 + threadIdx.x);
+          *a = wide * (wide + 1) % (1000002 + blockDim.x);
+      }]]))
+  end)
+
+  it("is told when a function needs a later GPU than the cpu device is #cpu", function()
+    assert.error_matches(function() compile "__global__ void k(int *a) { *a = __reduce_add_sync(~0u, *a); }" end,
+      "compile error: .*compute capability 7%.5")
+  end)
+
   it("may have a pow of its own", function()
     assert.equal(7, result_of(compile [[
       template <class A, class B> __device__ int pow(A a, B b) { return a + b; }

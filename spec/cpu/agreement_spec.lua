@@ -7,7 +7,7 @@ local SEED, EXPRESSIONS_PER_TYPE = 2026, 12
 
 -- Of each family's exact results, as an H200 gave them.
 local CHECKSUMS = {
-  between_floats = 0x4299527d, bits = 0x27ecd39e, carries = 0x26f571c2, classes = 0x9057bbca,
+  between_floats = 0x4299527d, bits = 0x27ecd39e, carries = 0xe6329054, classes = 0x9057bbca,
   comparisons = 0xad03941c, doubles = 0x0605dd8f, fields = 0xa884e52e, halves = 0x93ef663d, logic = 0x853b2d0c,
   narrowing = 0x6ea234e3, permutes = 0xa1688be5, products = 0xfb171a44, quotients = 0xd8e775a5, shifts = 0x9921a230,
   singles = 0x4443beec, sums = 0x40751f38, to_floats = 0xeb5d47fd, to_integers = 0x5992c70f, video = 0xd3fa6a09,

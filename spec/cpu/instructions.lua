@@ -23,6 +23,8 @@ local families = {
     { "{,}{32,64}", "u$2 u$2 u$2 u$2", text = carried("sub", "subc.u$2 %0, %3, %1") },
     { "{,}{32,64}", "u$2 u$2 u$2 u$2", text = carried("add", "addc.cc.u$2 t, %3, %1; addc.u$2 %0, 0, 0") },
     { "{,}{32,64}", "u$2 u$2 u$2 u$2", text = carried("sub", "subc.cc.u$2 t, %3, %1; subc.u$2 %0, 0, 0") },
+    { "{,}{32,64}", "u$2 u$2 u$2 u$2", text = carried("sub", "addc.u$2 %0, %3, %1") },
+    { "{,}{32,64}", "u$2 u$2 u$2 u$2", text = carried("add", "subc.u$2 %0, %3, %1") },
     { "{lo,hi}{32,64}", "u$2 u$2 u$2 u$2", text = carried("add", "madc.$1.cc.u$2 t, %1, %2, %3; addc.u$2 %0, t, 0") },
   },
   products = {

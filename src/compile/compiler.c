@@ -92,6 +92,7 @@ static void add_own_options(Run *run, int architecture) {
      * first external symbol, or else from the number of the process. */
     add_option(run, run->nvrtc->is_before_12_9 ? "--pre-include=" ANCHOR_HEADER : "--frandom-seed=1", "");
     add_option(run, "--pre-include=", IMPLICIT_HEADER);
+    add_option(run, "--device-int128", ""); /* as nvcc has it */
     /* Using the driver's cache would start the driver. */
     if (!run->nvrtc->is_before_12_9) add_option(run, "--no-cache", "");
 }

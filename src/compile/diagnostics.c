@@ -146,10 +146,16 @@ static bool has_non_ascii(const Diagnostic *diagnostic) {
     return false;
 }
 
+static bool needs_later_architecture(const char *name) {
+    return (strstr(name, "__reduce_") == name && strstr(name, "_sync")) || strstr(name, "__cluster") == name;
+}
+
 static void advise(const Diagnostic *diagnostic, Error *error) {
     Phrase name = quoted_name(diagnostic);
     const char *header = strstr(diagnostic->message, UNDEFINED) ? header_declaring(name.text) : NULL;
     if (header) HINT(error, "add #include <%s>", header);
+    if (strstr(diagnostic->message, UNDEFINED) && needs_later_architecture(name.text))
+        HINT(error, "it needs a later GPU than this is compiled for; cpu counts as compute capability 7.5");
     if (strstr(diagnostic->message, "open source file")) advise_on_header(name.text, error);
     if (strstr(diagnostic->message, STRAY) && has_non_ascii(diagnostic))
         HINT(error, "the line has a character that is not ASCII, or the file is not saved as UTF-8: type it again");

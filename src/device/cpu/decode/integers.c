@@ -12,7 +12,13 @@ static Slot clamp_to_int32(Decoder *decoder, Slot wide) {
     return apply1(decoder, DO_LOW, apply2(decoder, DO_MAX_S64, wide, constant(decoder, (uint64_t)INT32_MIN, true)));
 }
 
-/* a + b or a - b. The carry is kept as a predicate; after a subtraction it is the borrow. */
+/* The PTX manual calls the flag a borrow after a subtraction. A GPU adds the complement, which leaves the opposite, and
+ * the compiler's 128-bit division depends on that. */
+static Slot flip_if(Decoder *decoder, bool subtracts, Slot flag) {
+    return subtracts ? apply2(decoder, DO_XOR32, flag, narrow_constant(decoder, UINT32_MAX)) : flag;
+}
+
+/* a + b or a - b. The carry is kept as a predicate. */
 static Slot sum(Decoder *decoder, Slot a, Slot b, PtxType type, bool subtracts, bool carries_in) {
     Operation add = SIZED(ADD, type), sub = SIZED(SUB, type);
     if (type == PTX_S32 && take(decoder, "sat")) {
@@ -20,14 +26,15 @@ static Slot sum(Decoder *decoder, Slot a, Slot b, PtxType type, bool subtracts, 
         return clamp_to_int32(decoder, apply2(decoder, subtracts ? DO_SUB64 : DO_ADD64, a, widen(decoder, b, type)));
     }
     Slot plain = apply2(decoder, subtracts ? sub : add, a, b), total = plain;
-    if (carries_in)
-        total = apply2(decoder, subtracts ? add : sub, plain,
-                       is_wide(type) ? widen(decoder, decoder->carry, PTX_S32) : decoder->carry);
+    if (carries_in) {
+        Slot flag = flip_if(decoder, subtracts, decoder->carry);
+        total = apply2(decoder, subtracts ? add : sub, plain, is_wide(type) ? widen(decoder, flag, PTX_S32) : flag);
+    }
     if (!take(decoder, "cc")) return total;
     Operation less = SIZED(LESS_U, type);
     Slot first = subtracts ? apply2(decoder, less, a, b) : apply2(decoder, less, plain, a);
     Slot second = subtracts ? apply2(decoder, less, plain, total) : apply2(decoder, less, total, plain);
-    move(decoder, decoder->carry, apply2(decoder, DO_OR32, first, second), false);
+    move(decoder, decoder->carry, flip_if(decoder, subtracts, apply2(decoder, DO_OR32, first, second)), false);
     return total;
 }
 
