@@ -24,13 +24,13 @@ static int64_t itemsize(const Job *job, int i) {
 }
 
 static void plan_walk(Job *job) {
-    const Layout *layouts[MOST_WALKERS];
+    const Layout *layouts[MOST_WALKERS] = {&job->arrays[0]->layout};
     Layout positions;
-    for (int i = 0; i < job->formula->operand_count; i++) {
+    for (int i = 1; i < job->formula->operand_count; i++) {
         layouts[i] = job->arrays[i] ? &job->arrays[i]->layout : NULL;
         if (job->formula->kinds[i] != INPUT_POSITION) continue;
         Error never;
-        positions = (Layout){.dtype = DTYPE_BYTE, .shape = job->arrays[0]->layout.shape};
+        positions = (Layout){.dtype = DTYPE_BYTE, .shape = layouts[0]->shape};
         layout_arrange(&positions, &never);
         layouts[i] = &positions;
     }

@@ -80,7 +80,8 @@ static Block *find_global(DeviceModule *base, const char *symbol, Error *error) 
 
 static const Entry *choose_entry(const Launch *launch, Error *error) {
     CpuKernel *kernel = (CpuKernel *)launch->kernel;
-    Entry *entry = &kernel->entries[launch->checked ? BUILD_CHECKED : BUILD_OPTIMISED];
+    if (!launch->checked) return &kernel->entries[BUILD_OPTIMISED];
+    Entry *entry = &kernel->entries[BUILD_CHECKED];
     if (entry->function) return entry;
     Image *image = module_image((CpuModule *)kernel->base.module, BUILD_CHECKED, error);
     return image && entry_prepare(entry, image, kernel->entries[BUILD_OPTIMISED].function->name, error) ? entry : NULL;

@@ -77,7 +77,7 @@ static bool parameter_escapes(const Routine *routine, const PtxVariable *variabl
 }
 
 static bool needs_node(const Writer *writer, const PtxVariable *variable) {
-    if (variable->owner != (variable->owner || !writer->plan ? writer->routine->function : NULL)) return false;
+    if (variable->owner ? variable->owner != writer->routine->function : !writer->plan) return false;
     if (variable->space == SPACE_PARAM) return parameter_escapes(writer->routine, variable);
     return variable->space == SPACE_SHARED || variable->space == SPACE_LOCAL;
 }

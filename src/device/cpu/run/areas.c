@@ -373,7 +373,7 @@ bool areas_check_whole(Machine *machine, const Op *op, const Plan *plan) {
 }
 
 bool areas_read_byte(Machine *machine, const Op *op, unsigned lane, uint64_t address, uint8_t *byte) {
-    Part part;
+    Part part = {.frame = machine->frame};
     Area *area = find_cached(machine, op, address, &part);
     if (machine->halted || (area && !attach(machine, area, &part))) return false;
     uint64_t offset = area ? address - start_of(&part) : address;

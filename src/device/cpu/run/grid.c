@@ -125,7 +125,10 @@ static Team **take_turn(Machine *machine, Roster *roster, Team **link) {
 
 static bool admit(Machine *machine, Roster *roster, Team **link) {
     Team *team = roster->spare ? roster->spare : team_new(machine);
-    if (!team) return halt_out_of_memory(machine);
+    if (!team) {
+        halt_out_of_memory(machine);
+        return false;
+    }
     roster->spare = team->next;
     team->next = NULL;
     *link = team;

@@ -168,7 +168,7 @@ const Fact *facts_add(Algebra *algebra, const Fact *facts, const Form *form, boo
     Fact *fact = ARENA_NEW(&algebra->arena, Fact, 1);
     if (!fact) return facts;
     /* The atoms are integers, so rounding the constant down loses nothing. */
-    fact->form = only_nonzero ? *form : form_divide(form, form_stride(form));
+    fact->form = only_nonzero ? *form : form_divide(form, MAX(form_stride(form), 1));
     fact->only_nonzero = only_nonzero;
     fact->depth = facts ? facts->depth + 1 : 1;
     fact->next = facts;
