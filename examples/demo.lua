@@ -3,7 +3,7 @@
 local cuda = require "cudalua"
 
 local photo = arg[1] ~= "" and arg[1] or nil
-local output = arg[2] or "build/negative.png"
+local output = arg[2] or "negative.png"
 
 local function draw_mandelbrot(height, width)
   local mandelbrot = cuda.kernel [[

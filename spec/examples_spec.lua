@@ -41,14 +41,13 @@ end
 
 describe("examples", function()
   local EXPECTED = {
-    ["demo.lua"] = "saved build/negative.png.*10  11  12.*3 x 3 float64",
+    ["demo.lua"] = "saved negative.png.*10  11  12.*3 x 3 float64",
     ["mistakes.lua"] = "16384 threads.*look swapped.*not bytes.*float64 array.*values%[100%].*padding",
     ["blur.lua"] = "::%-%-==%+%+",
     ["tune_matmul.lua"] = "the fastest tile is %d+",
   }
   for name in scratch.shell("ls examples"):gmatch("[^\n]+%.lua") do
     (name == "demo.lua" and it_with_png or it)(name .. " runs with no arguments", function()
-      folder:shell("mkdir build")
       local output = run(example(name))
       assert(EXPECTED[name] or scratch.read(example(name)):find("-->", 1, true), "nothing checks its output")
       assert.matches(EXPECTED[name] or "", output)

@@ -79,7 +79,7 @@ static _Noreturn void refuse_scalar(const Converter *converter, int index, const
 }
 
 /* The rule for an int that fits, which is most scalars, takes a third of the time by itself. */
-static void convert_scalar(const Converter *converter, int index, const Step *step, char *element) {
+static inline void convert_scalar(const Converter *converter, int index, const Step *step, char *element) {
     lua_State *L = converter->L;
     if (step->type->dtype == DTYPE_INT32 && lua_isinteger(L, index)) {
         lua_Integer value = lua_tointeger(L, index);
@@ -131,13 +131,17 @@ static void reserve_stack(const Converter *converter, const Step *step) {
         refuse(converter, ERROR_ARGUMENT, step, phrase("too many arrays"), phrase("a launch takes %d", MOST_ARRAYS));
 }
 
-static int add_argument(Converter *converter, Argument argument) {
+static void grow_arguments(Converter *converter) {
     Arguments *arguments = converter->arguments;
-    if (arguments->count == converter->capacity) {
-        converter->capacity *= 2;
-        Argument *items = lua_newuserdatauv(converter->L, (size_t)converter->capacity * sizeof *items, 0);
-        arguments->items = memcpy(items, arguments->items, (size_t)arguments->count * sizeof *items);
-    }
+    converter->capacity *= 2;
+    Argument *items = lua_newuserdatauv(converter->L, (size_t)converter->capacity * sizeof *items, 0);
+    arguments->items = memcpy(items, arguments->items, (size_t)arguments->count * sizeof *items);
+}
+
+/* Gives its number. It may collect garbage, and so run any finaliser. */
+static inline int add_argument(Converter *converter, Argument argument) {
+    Arguments *arguments = converter->arguments;
+    if (arguments->count == converter->capacity) grow_arguments(converter);
     arguments->items[arguments->count] = argument;
     return arguments->count++;
 }
@@ -207,13 +211,12 @@ static void convert_array(Converter *converter, const Array *array, const Step *
         refuse(converter, ERROR_FREED, step, phrase("an array that has been freed"),
                phrase("free it only after its last use"));
     if (!points_to(step->type->target, array->layout.dtype)) refuse_dtype(converter, step, array->layout.dtype);
-    Argument argument = {.array = array, .type = step->type, .place = place};
-    if (!layout_as_rows(&array->layout, &argument.rows))
-        refuse(converter, ERROR_SHAPE, step, phrase("a view that is neither dense nor rows at a constant pitch"),
-               phrase("a kernel sees memory as it lies, with no steps: pass the view's :copy()"));
     check_vector_alignment(converter, array, step);
     Device *device = array_device(array);
-    int at = add_argument(converter, argument);
+    int at = add_argument(converter, (Argument){.array = array, .type = step->type, .place = place});
+    if (!layout_as_rows(&array->layout, &converter->arguments->items[at].rows))
+        refuse(converter, ERROR_SHAPE, step, phrase("a view that is neither dense nor rows at a constant pitch"),
+               phrase("a kernel sees memory as it lies, with no steps: pass the view's :copy()"));
     check_device_matches(converter, at, device);
     check_order_matches(converter, at, &array->layout);
 }
@@ -349,8 +352,11 @@ void convert_arguments(lua_State *L, const Signature *signature, ArgumentSpace *
     Converter converter = {L, signature, arguments, INLINE_ARGUMENTS, -1, -1, ORDER_ROW};
     for (int i = 0; i < given; i++) {
         const CField *param = &signature->params[i];
-        convert(&converter, FIRST_VALUE + i, &(Step){NULL, param->name, i + 1, param->type},
-                (Place){NO_LIST, param->offset});
+        Step step = {NULL, param->name, i + 1, param->type};
+        if (param->type->kind == CTYPE_SCALAR)
+            convert_scalar(&converter, FIRST_VALUE + i, &step, arguments->params + param->offset);
+        else
+            convert(&converter, FIRST_VALUE + i, &step, (Place){NO_LIST, param->offset});
     }
 }
 

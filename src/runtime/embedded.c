@@ -1,4 +1,5 @@
 /* The text of kernels/, built into the module so that it needs no files at run time. */
+#include "base/embed.h"
 #include "runtime/builtin.h"
 
 #define EMBEDDED_FILES(X)               \
@@ -14,9 +15,7 @@
     X(map, "lib/map.cuh")               \
     X(saturate, "lib/saturate.cuh")
 
-#define X(name, path)                                                                                         \
-    __asm__(".pushsection .rodata\nembedded_" #name ":\n.incbin \"kernels/" path "\"\n.byte 0\n.popsection"); \
-    extern const char embedded_##name[] __attribute__((visibility("hidden")));
+#define X(name, path) EMBED(embedded_##name, "kernels/" path);
 EMBEDDED_FILES(X)
 #undef X
 

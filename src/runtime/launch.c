@@ -67,11 +67,11 @@ static LaunchRecord *new_record(const Launcher *launcher, const Arguments *argum
     size_t count = (size_t)arguments->count, each = sizeof(Argument) + sizeof(Layout) + sizeof(Binding);
     LaunchRecord *record = malloc(sizeof *record + count * each + signature->params_size);
     if (!record) return NULL;
-    record->ticket = (Ticket){.kernel = signature->name,
-                              .site = *site,
-                              .checked = launcher->checked,
-                              .describe = describe_fault,
-                              .release = release_record};
+    record->ticket.kernel = signature->name;
+    record->ticket.site = *site;
+    record->ticket.checked = launcher->checked;
+    record->ticket.describe = describe_fault;
+    record->ticket.release = release_record;
     record->kernel = launcher->kernel;
     record->device = launcher->device;
     record->geometry = launcher->geometry;

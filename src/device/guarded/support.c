@@ -1,11 +1,8 @@
 /* Embeds support.cu, and compiles it through the disk cache. */
+#include "base/embed.h"
 #include "device/guarded/guarded.h"
 
 #include <string.h>
-
-#define EMBED(name, path)                                                                      \
-    __asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection\n"); \
-    extern __attribute__((visibility("hidden"))) const char name[] /* NOLINT(bugprone-macro-parentheses) */
 
 EMBED(guard_support_text, "src/device/guarded/support.cu");
 EMBED(guard_records_text, "src/ptx/guard/records.h");
