@@ -21,6 +21,10 @@ LIBDIR ?= $(PREFIX)/lib/lua/5.4
 FUZZ_SECONDS ?= 30
 LUA_LIBRARY ?= -llua5.4
 LUA ?= $(shell sh rockspec/configure.sh lua)
+# A launch passes through five layers, and gcc's inlining across them shortens it. `LTO=` omits it.
+ifeq ($(origin LTO),undefined)
+LTO := $(if $(findstring Free Software,$(shell $(CC) --version 2>&1)),-flto -ffat-lto-objects -flto-partition=one)
+endif
 
 C_FILES := $(sort $(shell find src spec examples -name '*.[ch]'))
 SOURCES := $(filter src/%.c,$(C_FILES))
@@ -28,6 +32,7 @@ IMAGE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter src/image/%,$(SOURCES)))
 BINDING_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter src/binding/%,$(SOURCES)))
 PLAIN_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/image/% src/binding/%,$(SOURCES)))
 TOOLS := $(patsubst spec/tools/%.c,$(BUILD)/spec/%,$(wildcard spec/tools/*.c))
+LAUNCH_PATH := $(addprefix src/,base/% binding/% runtime/% device/gpu/% device/guarded/%)
 KERNEL_FILES := $(wildcard kernels/*.cu kernels/lib/*)
 
 # Users' text reaches recipes through the environment, so that neither make nor the shell expands it.
@@ -68,7 +73,7 @@ $(BUILD)/compile.flags $(BUILD)/core.flags $(BUILD)/image.flags: configure ; :
 $(BUILD)/%.o: %.c $(BUILD)/compile.flags
 	echo "CC $<"
 	mkdir -p $(@D)
-	$(CC) @$(BUILD)/compile.flags -MMD -MP -c $< -o $@
+	$(CC) @$(BUILD)/compile.flags $(if $(filter $(LAUNCH_PATH),$<),$(LTO)) -MMD -MP -c $< -o $@
 
 # These embed files with .incbin, which the compiler does not list among their dependencies.
 $(BUILD)/src/runtime/embedded.o: $(KERNEL_FILES)
@@ -80,7 +85,7 @@ $(BUILD)/cudalua/image.so: $(IMAGE_OBJECTS) $(BUILD)/image.flags
 $(BUILD)/cudalua/%.so:
 	echo "LD $@"
 	mkdir -p $(@D)
-	$(CC) -shared -Wl,-z,nodelete -o $@ $(filter %.o,$^) @$(BUILD)/$*.flags
+	$(CC) $(LTO) -shared -Wl,-z,nodelete -o $@ $(filter %.o,$^) @$(BUILD)/$*.flags
 
 $(BUILD)/plain.a: $(PLAIN_OBJECTS)
 	rm -f $@
@@ -88,14 +93,14 @@ $(BUILD)/plain.a: $(PLAIN_OBJECTS)
 
 $(TOOLS): $(BUILD)/spec/%: $(BUILD)/spec/tools/%.o $(BUILD)/plain.a $(BUILD)/core.flags
 	echo "LD $@"
-	$(CC) -o $@ $< $(BUILD)/plain.a @$(BUILD)/core.flags
+	$(CC) -fno-lto -o $@ $< $(BUILD)/plain.a @$(BUILD)/core.flags
 
 # Copies of the two modules that call spec/host/failing.c in place of the C library.
 $(BUILD)/spec/failing-core.o: $(BINDING_OBJECTS) $(PLAIN_OBJECTS)
 $(BUILD)/spec/failing-image.o: $(IMAGE_OBJECTS)
 $(BUILD)/spec/failing-%.o:
 	mkdir -p $(@D)
-	$(CC) -r -nostdlib -o $@ $^
+	$(CC) -fno-lto -r -nostdlib -o $@ $^
 	objcopy $(foreach name,malloc calloc realloc free stat,--redefine-sym $(name)=failing_$(name)) \
 		$(if $(filter image,$*),--localize-hidden) $@
 
@@ -105,7 +110,7 @@ $(BUILD)/spec/host.so: $(BUILD)/spec/host/host.o $(BUILD)/core.flags
 $(BUILD)/spec/driver.so: $(BUILD)/spec/host/driver.o
 $(BUILD)/spec/%.so:
 	echo "LD $@"
-	$(CC) $(CFLAGS) -shared -Wl,-z,nodelete -o $@ $(filter %.o,$^) $(addprefix @,$(filter %.flags,$^))
+	$(CC) $(CFLAGS) -fno-lto -shared -Wl,-z,nodelete -o $@ $(filter %.o,$^) $(addprefix @,$(filter %.flags,$^))
 
 embed: all $(BUILD)/examples/embed/host.o
 	$(CC) -o $(BUILD)/embed $(BUILD)/examples/embed/host.o @$(BUILD)/core.flags $(LUA_LIBRARY)
@@ -132,7 +137,7 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 SANITIZED = PATH="$$PWD/$(BUILD)/sanitize/bin:$$PATH" CUDALUA_SANITIZED=1 \
 	ASAN_OPTIONS=allocator_may_return_null=1:protect_shadow_gap=0 UBSAN_OPTIONS=print_stacktrace=1 \
 	LSAN_OPTIONS="print_suppressions=0:suppressions='$$PWD/.ci/leaks.txt'" \
-	$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS="-O1 -g $(SANITIZERS)" LUA="$$PWD/$(BUILD)/sanitize/bin/lua5.4"
+	$(MAKE) BUILD=$(BUILD)/sanitize LTO= CFLAGS="-O1 -g $(SANITIZERS)" LUA="$$PWD/$(BUILD)/sanitize/bin/lua5.4"
 
 sanitize:
 	sh .ci/sanitized-lua.sh "$(LUA)" $(BUILD)/sanitize/bin/lua5.4
@@ -158,7 +163,7 @@ lint-types:
 		--logpath="$(abspath $(BUILD))/lint/log" --metapath="$(abspath $(BUILD))/lint/meta"
 
 lint-c:
-	$(MAKE) BUILD=$(BUILD)/lint CFLAGS="-O2 -Werror" tidy
+	$(MAKE) BUILD=$(BUILD)/lint LTO= CFLAGS="-O2 -Werror" tidy
 
 tidy: $(patsubst %.c,$(BUILD)/%.tidy,$(filter %.c,$(C_FILES)))
 

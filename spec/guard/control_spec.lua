@@ -7,12 +7,7 @@ if not guarded.is_active then return it("the guard checks calls and loops on the
 local kernels, raises, ints = guarded.kernels "control", guarded.raises, guarded.ints
 local one = { grid = 1, block = 1 }
 
-local function result(name, ...)
-  local out, arguments = ints(1), { ... }
-  arguments[#arguments + 1] = out
-  kernels[name](one)(table.unpack(arguments))
-  return out[1]
-end
+local function result(name, ...) return guarded.result(kernels[name], ...) end
 
 -- The output of a script that has `kernels`, `one` and `text`, in a process of its own.
 local function run_script(script)

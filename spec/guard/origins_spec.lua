@@ -6,13 +6,7 @@ if not guarded.is_active then return it("the guard traces pointers on the cpu", 
 local kernels, raises, ints = guarded.kernels "origins", guarded.raises, guarded.ints
 local one = { grid = 1, block = 1 }
 
--- What one thread leaves in its last parameter.
-local function result(name, ...)
-  local out, arguments = ints(1), { ... }
-  arguments[#arguments + 1] = out
-  kernels[name](one)(table.unpack(arguments))
-  return out[1]
-end
+local function result(name, ...) return guarded.result(kernels[name], ...) end
 
 describe("the guard, among several pointer parameters,", function()
   it("takes a difference of two as an index into the third", function()

@@ -43,4 +43,12 @@ function guarded.ints(shape)
   return cuda.zeros(shape, "int32")
 end
 
+-- What one thread leaves in its last parameter.
+function guarded.result(kernel, ...)
+  local out, arguments = guarded.ints(1), { ... }
+  arguments[#arguments + 1] = out
+  kernel { grid = 1, block = 1 }(table.unpack(arguments))
+  return out[1]
+end
+
 return guarded

@@ -82,7 +82,8 @@ static inline void record_run(const Check *check, Stamp *firsts, Stamp *seconds,
         Stamp first = firsts[lane], second = seconds[lane];
         bool is_own_warps = is_near(check, first, stamp);
         Stamp is_free = -(Stamp)(is_settled(check, first, stamp) | (is_own_warps & (first < synced)));
-        Stamp keeps_far = -(Stamp)(is_own_warps & !is_near(check, second, stamp) & !is_settled(check, second, stamp));
+        bool is_far = !is_near(check, second, stamp), is_open = !is_settled(check, second, stamp);
+        Stamp keeps_far = -(Stamp)(is_own_warps & is_far & is_open);
         firsts[lane] = (stamp & is_free) | (first & ~is_free);
         seconds[lane] = (second & (is_free | keeps_far)) | (stamp & ~(is_free | keeps_far));
         stamp++;
