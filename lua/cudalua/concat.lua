@@ -57,7 +57,7 @@ local function concat(...)
     check_part(part, i, first, dimension)
     shape[dimension] = shape[dimension] + part.shape[dimension]
   end
-  local result = cuda.empty(shape, { like = first, dtype = common_dtype(list), pinned = false })
+  local result = cuda.empty(shape, { like = first, dtype = common_dtype(list) })
   for d = 1, #shape do ranges[d] = {} end
   for _, part in ipairs(list) do
     ranges[dimension] = { filled + 1, filled + part.shape[dimension] }

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, (format_at), (format_at) + 1)))
@@ -19,6 +20,14 @@ static inline uint64_t divide_up(uint64_t value, uint64_t unit) {
 
 static inline uint64_t round_up(uint64_t value, uint64_t unit) {
     return divide_up(value, unit) * unit;
+}
+
+static inline uint64_t low_bits(unsigned count) {
+    return count < 64 ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
+}
+
+static inline bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
 }
 
 /* The ending of a noun that follows a count. */

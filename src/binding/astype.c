@@ -8,7 +8,6 @@ enum { SOURCE = 1, DTYPE, OPTIONS };
 static Placement read_placement(lua_State *L, const Array *source) {
     Dtype dtype = check_dtype(L, DTYPE);
     Placement placement = array_placement(source);
-    placement.pinned = false;
     const char *const keys[] = {"saturate", "device", "order", "pitched", "pinned", "like", NULL};
     check_options(L, OPTIONS, "a:astype", keys);
     check_placement(L, OPTIONS, "a:astype", keys, &placement);
@@ -42,9 +41,8 @@ static int push_copy(lua_State *L, const Array *array, Placement placement, bool
         array = convert(L, array, placement, saturate);
         if (placement.device == array_device(array)) return 1;
     }
-    const Array *clone = push_array(L, &placement, &array->layout.shape);
-    Error error;
-    return array_copy(clone, array, &error) ? 1 : raise_error(L, &error);
+    push_clone(L, array, &placement);
+    return 1;
 }
 
 static int astype(lua_State *L) {

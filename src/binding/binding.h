@@ -113,6 +113,8 @@ extern const Class array_class;
 Array *new_array(lua_State *L);
 /* Pushes a new, never-written array. */
 Array *push_array(lua_State *L, const Placement *placement, const Shape *shape);
+/* Pushes a copy, which has the same element type. */
+Array *push_clone(lua_State *L, const Array *from, const Placement *placement);
 /* Pushes a view equal to `value`, a borrowed view of the array at `owner`. */
 Array *push_view(lua_State *L, int owner, const Array *value);
 /* Pops a value, which the array at `index` and its views then keep alive. */

@@ -185,7 +185,7 @@ static int array_fill_method(lua_State *L) {
     return 1;
 }
 
-static Array *push_clone(lua_State *L, const Array *from, const Placement *placement) {
+Array *push_clone(lua_State *L, const Array *from, const Placement *placement) {
     Array *clone = push_array(L, placement, &from->layout.shape);
     copy(L, clone, from);
     return clone;

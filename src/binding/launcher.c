@@ -92,8 +92,7 @@ static void read_value(lua_State *L, Key key, Launcher *launcher, int object) {
         lua_setiuservalue(L, object, LAUNCHER_STREAM);
         return;
     default:
-        if (!lua_isboolean(L, value))
-            raise_new(L, ERROR_TYPE, "checked must be true or false, not %s", describe_value(L, value).text);
+        if (!lua_isboolean(L, value)) raise_wrong(L, value, "checked", "true or false");
         launcher->checked = lua_toboolean(L, value);
     }
     lua_pop(L, 1);

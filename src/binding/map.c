@@ -59,7 +59,7 @@ static Dtype read_options(lua_State *L) {
         return dtype;
     }
     const Array *out = test_array(L, OUT);
-    if (!out) raise_new(L, ERROR_TYPE, "out of cuda.map must be an array, not %s", describe_value(L, OUT).text);
+    if (!out) raise_wrong(L, OUT, "out of cuda.map", "an array");
     if (dtype != DTYPE_COUNT && dtype != out->layout.dtype)
         raise_new(L, ERROR_TYPE, "cuda.map was asked for %s, but out is %s\nleave out dtype: the result has out's type",
                   dtypes[dtype].name, layout_phrase(&out->layout).text);

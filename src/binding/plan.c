@@ -143,7 +143,6 @@ void bind_operands(lua_State *L, Call *call, int first) {
 Array *push_result(lua_State *L, const Call *call) {
     Placement placement = array_placement(call->leader);
     placement.dtype = call->plan->dtype;
-    placement.pinned = false;
     return push_array(L, &placement, &call->shape);
 }
 

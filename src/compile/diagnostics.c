@@ -135,8 +135,8 @@ static void advise_on_header(const char *name, Error *error) {
 static const char *header_declaring(const char *name) {
     if (is_listed(" half half2 __half __half2 __half2float __float2half ", name)) return "cuda_fp16.h";
     if (strstr(name, "bfloat16") && strstr(name, "nv_")) return "cuda_bf16.h";
-    if (strstr(name, "CUDART_") == name) return "math_constants.h";
-    if (strstr(name, "curand") == name) return "curand_kernel.h";
+    if (starts_with(name, "CUDART_")) return "math_constants.h";
+    if (starts_with(name, "curand")) return "curand_kernel.h";
     return standin_declaring(name);
 }
 
@@ -147,7 +147,7 @@ static bool has_non_ascii(const Diagnostic *diagnostic) {
 }
 
 static bool needs_later_architecture(const char *name) {
-    return (strstr(name, "__reduce_") == name && strstr(name, "_sync")) || strstr(name, "__cluster") == name;
+    return (starts_with(name, "__reduce_") && strstr(name, "_sync")) || starts_with(name, "__cluster");
 }
 
 static void advise(const Diagnostic *diagnostic, Error *error) {

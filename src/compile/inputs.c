@@ -22,10 +22,6 @@ typedef struct Gatherer {
     Error *error;
 } Gatherer;
 
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 static bool check_size(const char *file, size_t length, Error *error) {
     return length <= LARGEST_SOURCE || FAIL(error, ERROR_COMPILE, "%s has %s of source, over the limit of %s", file,
                                             phrase_bytes(length).text, phrase_bytes(LARGEST_SOURCE).text);

@@ -161,6 +161,12 @@ const DebugInfo *debug_info_read(Arena *arena, const PtxProgram *program, Error 
     return read ? joiner.info : NULL;
 }
 
+const Signature *debug_find_kernel(const DebugInfo *info, const char *symbol) {
+    for (int i = 0; i < info->kernel_count; i++)
+        if (strcmp(info->kernels[i].symbol, symbol) == 0) return &info->kernels[i];
+    return NULL;
+}
+
 const DebugVariable *debug_find_variable(const DebugInfo *info, const char *symbol) {
     for (int i = 0; i < info->variable_count; i++)
         if (strcmp(info->variables[i].symbol, symbol) == 0) return &info->variables[i];

@@ -74,6 +74,7 @@ typedef struct DebugInfo {
 const DebugInfo *debug_info_read(Arena *arena, const PtxProgram *program, Error *error);
 
 const DebugVariable *debug_find_variable(const DebugInfo *info, const char *symbol);
+const Signature *debug_find_kernel(const DebugInfo *info, const char *symbol);
 
 /* What indexing an array of any rank ends in; other types give themselves. */
 const CType *ctype_element(const CType *type);

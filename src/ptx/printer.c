@@ -121,11 +121,6 @@ static void print_head(Text *out, const PtxFunction *function) {
     ptx_print_directives(out, function);
 }
 
-void ptx_print_prototype(Text *out, const PtxFunction *function) {
-    print_head(out, function);
-    text_add(out, ";\n");
-}
-
 static void print_labels_at(Text *out, const PtxFunction *function, int at) {
     for (int i = 0; i < function->label_count; i++) {
         const PtxLabel *label = &function->labels[i];

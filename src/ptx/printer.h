@@ -23,6 +23,5 @@ void ptx_print_directives(Text *out, const PtxFunction *function);
 /* Its registers and variables; those of its calls too, if `with_arguments`. */
 void ptx_print_declarations(Text *out, const PtxFunction *function, bool with_arguments);
 
-/* A whole function without its linkage, or only its prototype. */
+/* A whole function without its linkage. */
 void ptx_print_function(Text *out, const PtxFunction *function);
-void ptx_print_prototype(Text *out, const PtxFunction *function);

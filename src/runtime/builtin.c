@@ -163,7 +163,6 @@ bool builtin_launch(const BuiltinLaunch *wanted, Error *error) {
         .kernel = wanted->kernel,
         .grid = wanted->grid,
         .block = wanted->block,
-        .shared = wanted->shared,
         .params = wanted->params,
         .params_size = wanted->params_size,
         .bindings = bindings,

@@ -23,7 +23,6 @@ enum { MOST_BUILTIN_ARRAYS = 20 };
 typedef struct BuiltinLaunch {
     DeviceKernel *kernel;
     Dim3 grid, block;
-    uint32_t shared;
     void *params; /* packed; builtin_launch fills in the arrays' pointers */
     uint32_t params_size;
     const BuiltinArray *arrays; /* at least one, all on the kernel's device */

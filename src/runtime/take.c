@@ -110,7 +110,6 @@ static bool take_at_offsets(Array *result, const Array *array, const Array *offs
     Layout in = array->layout, at = offsets->layout;
     spread(&array->layout, &offsets->layout, dimension, &in, &at);
     Placement placement = array_placement(array);
-    placement.pinned = false;
     if (!array_allocate(result, array_session(array), &placement, &in.shape, error)) return false;
     if (shape_size(&in.shape) == 0) return true;
     Walk walk;

@@ -15,21 +15,17 @@ typedef int64_t s64;
 typedef float f32;
 typedef double f64;
 
-static u64 ones(u32 count) {
-    return count < 64 ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
-}
-
 static u64 get_field(u64 value, u32 at, u32 length, u32 width, bool is_signed) {
     if (length == 0) return 0;
     u32 kept = at < width ? MIN(length, width - at) : 0;
-    u64 field = kept ? value >> at & ones(kept) : 0;
+    u64 field = kept ? value >> at & low_bits(kept) : 0;
     bool negative = is_signed && (value >> MIN(at + length - 1, width - 1) & 1);
-    return negative ? field | ~ones(kept) : field;
+    return negative ? field | ~low_bits(kept) : field;
 }
 
 static u64 set_field(u64 field, u64 into, u32 at, u32 length) {
     if (at >= 64) return into;
-    u64 mask = ones(length) << at;
+    u64 mask = low_bits(length) << at;
     return (into & ~mask) | (field << at & mask);
 }
 

@@ -30,10 +30,6 @@ bool marks_any(const Marks *marks, size_t at, size_t size);
 /* Like memset to 0 on memory from malloc, but whole pages go back to the system. */
 void zero_lazily(void *start, size_t size);
 
-static inline uint64_t low_bits(unsigned count) {
-    return count < 64 ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
-}
-
 /* A bit for each of up to MARKS_AT_ONCE bytes, which may reach that far past the end. */
 static inline uint32_t marks_get(const Marks *marks, size_t at, unsigned size) {
     uint64_t word;

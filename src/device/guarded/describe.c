@@ -24,11 +24,9 @@ static void name_local(const DebugInfo *debug, Region *region) {
 }
 
 static void name_parameter(const DebugInfo *debug, const PtxVariable *variable, Region *region) {
-    for (int i = 0; i < debug->kernel_count; i++) {
-        const Signature *kernel = &debug->kernels[i];
-        for (int k = 0; k < kernel->param_count && strcmp(kernel->symbol, variable->owner->name) == 0; k++)
-            if (kernel->params[k].offset == variable->offset) region->name = kernel->params[k].name;
-    }
+    const Signature *kernel = debug_find_kernel(debug, variable->owner->name);
+    for (int i = 0; kernel && i < kernel->param_count; i++)
+        if (kernel->params[i].offset == variable->offset) region->name = kernel->params[i].name;
 }
 
 static void name_variable(const DebugInfo *debug, const PtxVariable *variable, Region *region) {

@@ -65,7 +65,7 @@ static Role barrier_role(const PtxInstruction *instruction) {
 static Role memory_role(const PtxInstruction *instruction) {
     MemoryAccess accesses[MOST_ACCESSES];
     if (strcmp(instruction->mnemonic, "cp.async.commit_group") == 0 ||
-        strncmp(instruction->mnemonic, "cp.async.wait_", strlen("cp.async.wait_")) == 0)
+        starts_with(instruction->mnemonic, "cp.async.wait_"))
         return ROLE_EFFECT;
     if (ptx_has_modifier(instruction, "mma")) return ROLE_ORDERED;
     return instruction_accesses(instruction, accesses) > 0 ? ROLE_MEMORY : ROLE_REFUSED;

@@ -24,10 +24,6 @@ typedef enum Role {
 
 Role instruction_role(const PtxInstruction *instruction);
 
-static inline bool instruction_is(const PtxInstruction *instruction, const char *opcode) {
-    return strcmp(instruction->opcode, opcode) == 0;
-}
-
 typedef struct Operands {
     const PtxOperand *items;
     int count;

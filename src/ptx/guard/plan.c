@@ -34,14 +34,8 @@ static void list_pointers(PointerList *list, const CType *type, uint32_t offset)
         list_pointers(list, type->target, (uint32_t)(offset + i * type->target->size));
 }
 
-static const Signature *find_signature(const DebugInfo *debug, const PtxFunction *entry) {
-    for (int i = 0; i < debug->kernel_count; i++)
-        if (strcmp(debug->kernels[i].symbol, entry->name) == 0) return &debug->kernels[i];
-    return NULL;
-}
-
 static void plan_pointers(Arena *arena, GuardPlan *plan, const DebugInfo *debug, uint32_t params_limit) {
-    const Signature *signature = find_signature(debug, plan->entry);
+    const Signature *signature = debug_find_kernel(debug, plan->entry->name);
     plan->launch_at = (uint32_t)round_up(plan->entry->params_size, sizeof(GuardWord));
     if (!signature || signature->refusal) return;
     PointerList list = {0};

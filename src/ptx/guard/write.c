@@ -173,11 +173,7 @@ static void write_epilogue(Writer *writer) {
 
 /* Narrows %q0 to the threads that run the instruction, then reports those for which it holds. */
 static void write_conditional_failure(Writer *writer, int at, int check) {
-    const PtxInstruction *instruction = &writer->routine->function->instructions[at];
-    if (instruction->predicate != NO_REGISTER) {
-        EMIT(writer, "%s.pred %%q1, " PTX_REGISTER ";\nand.pred %%q0, %%q0, %%q1;\n",
-             instruction->predicate_negated ? "not" : "mov", instruction->predicate);
-    }
+    write_narrowing(writer, &writer->routine->function->instructions[at]);
     write_failure(writer, "%q0", at, check);
 }
 

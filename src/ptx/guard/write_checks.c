@@ -99,6 +99,12 @@ static void write_range_test(Writer *writer, const Check *check) {
     if (check->overlap) EMIT(writer, "setp.eq.or.u64 %%q0, %%size, 0, %%q0;\n");
 }
 
+void write_narrowing(Writer *writer, const PtxInstruction *instruction) {
+    if (instruction->predicate == NO_REGISTER) return;
+    EMIT(writer, "%s.pred %%q1, " PTX_REGISTER ";\nand.pred %%q0, %%q0, %%q1;\n",
+         instruction->predicate_negated ? "not" : "mov", instruction->predicate);
+}
+
 /* Sets %q0 if the check fails, and leaves the address and the span ready to be reported. */
 static void write_test(Writer *writer, const Check *check) {
     write_span(writer, check->holder, check->access.space, "");
@@ -109,10 +115,7 @@ static void write_test(Writer *writer, const Check *check) {
              check->access.alignment - 1);
     }
     if (may_be_local_atomic(check)) EMIT(writer, "isspacep.local %%q1, %%address;\nor.pred %%q0, %%q0, %%q1;\n");
-    const PtxInstruction *instruction = check->instruction;
-    if (instruction->predicate == NO_REGISTER) return;
-    EMIT(writer, "%s.pred %%q1, " PTX_REGISTER ";\nand.pred %%q0, %%q0, %%q1;\n",
-         instruction->predicate_negated ? "not" : "mov", instruction->predicate);
+    write_narrowing(writer, check->instruction);
 }
 
 /* The registers that the span was copied from get what was found too, so that a loop looks it up only once. */

@@ -49,6 +49,8 @@ void write_instruction(Writer *writer, int at);
 
 /* write_checks.c: writes a run of pure and memory instructions that starts at `at`, and gives its end. */
 int write_run(Writer *writer, int at);
+/* Narrows %q0 to the threads that run the instruction. */
+void write_narrowing(Writer *writer, const PtxInstruction *instruction);
 
 /* write_support.c: writes what `users`, the text of the guarded functions, calls. */
 void write_support(Text *out, const Guard *guard, const PtxProgram *support, const char *users);

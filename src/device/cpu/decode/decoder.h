@@ -54,10 +54,6 @@ typedef struct Opcode {
 extern const Opcode integer_opcodes[], bit_opcodes[], float_opcodes[], convert_opcodes[], memory_opcodes[],
     control_opcodes[];
 
-static inline bool is_opcode(const PtxInstruction *instruction, const char *opcode) {
-    return strcmp(instruction->opcode, opcode) == 0;
-}
-
 static inline int type_size(PtxType type) {
     return ptx_types[type].size;
 }

@@ -2,11 +2,11 @@
 #include "device/cpu/decode/decoder.h"
 
 static bool jumps(const PtxInstruction *instruction) {
-    return is_opcode(instruction, "bra") || is_opcode(instruction, "brx");
+    return instruction_is(instruction, "bra") || instruction_is(instruction, "brx");
 }
 
 static bool leaves(const PtxInstruction *instruction) {
-    return is_opcode(instruction, "ret") || is_opcode(instruction, "exit");
+    return instruction_is(instruction, "ret") || instruction_is(instruction, "exit");
 }
 
 /* Most labels of a -G build are only for the debugger. */

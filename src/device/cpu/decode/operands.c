@@ -74,10 +74,6 @@ static Slot read_lane_mask(Decoder *decoder, const char *relation) {
     return strcmp(relation, "gt") == 0 ? invert(decoder, up_to, false) : refuse(decoder);
 }
 
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 static Slot narrowed(Decoder *decoder, Slot wide, PtxType type) {
     return is_wide(type) ? wide : apply1(decoder, DO_LOW, wide);
 }
@@ -136,12 +132,12 @@ const PtxVariable *depot_in(const Decoder *decoder, const PtxOperand *source, ui
         return NULL;
     const PtxInstruction *definition = decoder->definitions[source->index];
     *window = 0;
-    if (definition && definition->operand_count == 2 && is_opcode(definition, "cvta") &&
+    if (definition && definition->operand_count == 2 && instruction_is(definition, "cvta") &&
         definition->operands[1].kind == OPERAND_REGISTER) {
         *window = LOCAL_WINDOW;
         definition = decoder->definitions[definition->operands[1].index];
     }
-    if (!definition || definition->operand_count != 2 || !is_opcode(definition, "mov")) return NULL;
+    if (!definition || definition->operand_count != 2 || !instruction_is(definition, "mov")) return NULL;
     const PtxOperand *depot = &definition->operands[1];
     bool is_depot = depot->kind == OPERAND_VARIABLE && depot->value == 0 && depot->variable->space == SPACE_LOCAL;
     return is_depot && depot->variable->owner == decoder->function ? depot->variable : NULL;

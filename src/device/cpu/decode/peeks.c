@@ -6,7 +6,7 @@ enum { DEEPEST_CALL = 4, DEEPEST_EXPRESSION = 8, FARTHEST = 400 };
 
 static const PtxOperand *callee_operand(const PtxInstruction *call) {
     int at = call->operand_count > 1 && call->operands[0].kind == OPERAND_LIST;
-    return is_opcode(call, "call") && at < call->operand_count ? &call->operands[at] : NULL;
+    return instruction_is(call, "call") && at < call->operand_count ? &call->operands[at] : NULL;
 }
 
 /* These do not depend on what they find, so they cannot put a wrong guess right. */
@@ -16,7 +16,7 @@ static bool counts(const PtxInstruction *atomic) {
 
 /* An atomic that can settle a guess, or a call to one of the toolkit's wrappers around one. */
 static bool is_atomic(const PtxInstruction *instruction, int depth) {
-    if (is_opcode(instruction, "atom") || is_opcode(instruction, "red")) return !counts(instruction);
+    if (instruction_is(instruction, "atom") || instruction_is(instruction, "red")) return !counts(instruction);
     const PtxOperand *callee = callee_operand(instruction);
     if (!callee || callee->kind != OPERAND_FUNCTION || depth == 0 || !strstr(callee->function->name, "tomic"))
         return false;
@@ -28,7 +28,7 @@ static bool is_atomic(const PtxInstruction *instruction, int depth) {
 static const PtxOperand *behind_moves(const Decoder *decoder, const PtxOperand *value) {
     for (int i = 0; i < DEEPEST_EXPRESSION && value->kind == OPERAND_REGISTER; i++) {
         const PtxInstruction *definition = decoder->definitions[value->index];
-        if (!definition || !is_opcode(definition, "mov") || definition->operand_count != 2 ||
+        if (!definition || !instruction_is(definition, "mov") || definition->operand_count != 2 ||
             definition->operands[0].kind != OPERAND_REGISTER)
             break;
         value = &definition->operands[1];
@@ -56,7 +56,7 @@ static bool points_to(const Decoder *decoder, const PtxOperand *pointer, const P
     if (address->value == 0) return are_alike(decoder, pointer, address->items, DEEPEST_EXPRESSION);
     pointer = behind_moves(decoder, pointer);
     const PtxInstruction *sum = pointer->kind == OPERAND_REGISTER ? decoder->definitions[pointer->index] : NULL;
-    return sum && is_opcode(sum, "add") && sum->operand_count == 3 && sum->operands[2].kind == OPERAND_INTEGER &&
+    return sum && instruction_is(sum, "add") && sum->operand_count == 3 && sum->operands[2].kind == OPERAND_INTEGER &&
            sum->operands[2].value == address->value &&
            are_alike(decoder, &sum->operands[1], address->items, DEEPEST_EXPRESSION);
 }
@@ -66,7 +66,7 @@ static bool acts_on(const Decoder *decoder, const PtxInstruction *atomic, const 
     for (int i = 0; i < atomic->operand_count; i++)
         if (atomic->operands[i].kind == OPERAND_ADDRESS)
             return are_alike(decoder, &atomic->operands[i], address, DEEPEST_EXPRESSION);
-    for (const PtxInstruction *store = atomic - 1; is_opcode(store, "st") && store->space == SPACE_PARAM; store--)
+    for (const PtxInstruction *store = atomic - 1; instruction_is(store, "st") && store->space == SPACE_PARAM; store--)
         if (store->operand_count == 2 && points_to(decoder, &store->operands[1], address)) return true;
     return false;
 }
@@ -75,7 +75,7 @@ bool is_peek(const Decoder *decoder) {
     const PtxInstruction *load = decoder->instruction;
     ptrdiff_t left = decoder->function->instructions + decoder->function->instruction_count - load;
     for (const PtxInstruction *later = load + 1; later < load + MIN(left, FARTHEST); later++) {
-        if (is_opcode(later, "bar") || is_opcode(later, "barrier")) return false;
+        if (instruction_is(later, "bar") || instruction_is(later, "barrier")) return false;
         if (is_atomic(later, DEEPEST_CALL) && acts_on(decoder, later, &load->operands[1])) return true;
     }
     return false;

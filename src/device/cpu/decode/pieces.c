@@ -10,14 +10,14 @@ typedef struct Address {
 } Address;
 
 static Address resolve(const Decoder *decoder, const PtxInstruction *access) {
-    const PtxOperand *address = &access->operands[is_opcode(access, "ld")];
+    const PtxOperand *address = &access->operands[instruction_is(access, "ld")];
     if (address->kind != OPERAND_ADDRESS || address->item_count != 1 || address->items->kind != OPERAND_REGISTER)
         return (Address){NO_REGISTER, 0};
     Address sum = {address->items->index, (int32_t)address->value};
     for (int i = 0; i < DEEPEST_SUM; i++) {
         const PtxInstruction *add = decoder->definitions[sum.root];
-        if (!add || !is_opcode(add, "add") || add->operand_count != 3 || add->operands[1].kind != OPERAND_REGISTER ||
-            add->operands[2].kind != OPERAND_INTEGER)
+        if (!add || !instruction_is(add, "add") || add->operand_count != 3 ||
+            add->operands[1].kind != OPERAND_REGISTER || add->operands[2].kind != OPERAND_INTEGER)
             break;
         sum = (Address){add->operands[1].index, sum.offset + (int32_t)add->operands[2].value};
     }
@@ -30,7 +30,7 @@ static int total_size(const PtxInstruction *access) {
 
 static bool is_on_same_line(const PtxInstruction *other, const PtxInstruction *access) {
     return other->location && other->location->line == access->location->line && other->operand_count == 2 &&
-           other->space != SPACE_PARAM && other->space != SPACE_LOCAL && is_opcode(other, access->opcode) &&
+           other->space != SPACE_PARAM && other->space != SPACE_LOCAL && instruction_is(other, access->opcode) &&
            strcmp(other->location->file->name, access->location->file->name) == 0;
 }
 

@@ -39,7 +39,7 @@ static const Opcode *find_opcode(const char *name) {
 
 static const Opcode *choose_opcode(const PtxInstruction *instruction) {
     for (const Opcode *opcode = float_opcodes; is_float(instruction->types[0]) && opcode->name; opcode++)
-        if (is_opcode(instruction, opcode->name)) return opcode;
+        if (instruction_is(instruction, opcode->name)) return opcode;
     return find_opcode(instruction->opcode);
 }
 
@@ -71,7 +71,7 @@ static void decode_instruction(Decoder *decoder) {
     decoder->modifiers_taken = 0;
     decoder->refused = false;
     decoder->scratch[0].taken = decoder->scratch[1].taken = 0;
-    if (instruction->predicate == NO_REGISTER || is_opcode(instruction, "bra")) {
+    if (instruction->predicate == NO_REGISTER || instruction_is(instruction, "bra")) {
         decode_unconditional(decoder);
         return;
     }

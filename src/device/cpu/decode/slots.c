@@ -24,9 +24,10 @@ static void visit_operand(Census *census, const PtxOperand *source, bool written
 }
 
 static bool writes_first_operand(const PtxInstruction *instruction) {
-    if (is_opcode(instruction, "bar") || is_opcode(instruction, "barrier")) return ptx_has_modifier(instruction, "red");
-    if (is_opcode(instruction, "call")) return instruction->operands[0].kind == OPERAND_LIST;
-    return !is_opcode(instruction, "brx") && !is_opcode(instruction, "nanosleep");
+    if (instruction_is(instruction, "bar") || instruction_is(instruction, "barrier"))
+        return ptx_has_modifier(instruction, "red");
+    if (instruction_is(instruction, "call")) return instruction->operands[0].kind == OPERAND_LIST;
+    return !instruction_is(instruction, "brx") && !instruction_is(instruction, "nanosleep");
 }
 
 /* What an instruction reads is visited before what it writes. */

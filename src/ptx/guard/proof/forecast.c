@@ -7,7 +7,7 @@ enum { MOST_INSTRUCTIONS = 4096, MOST_BLOCKS = 512, MOST_SCALARS = 32 };
 static bool is_launch_register(const char *name) {
     static const char *const prefixes[] = {"%tid.", "%ntid.", "%ctaid.", "%nctaid.", "%laneid"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0) return true;
+        if (starts_with(name, prefixes[i])) return true;
     return false;
 }
 
@@ -200,9 +200,14 @@ static void keep_sources(Forecast *forecast) {
     }
 }
 
+int forecast_pointer(const Routine *routine, GuardScalar scalar) {
+    for (int i = 0; i < routine->pointer_count; i++)
+        if (routine->pointers[i] == scalar.offset && scalar.size == sizeof(GuardWord)) return i;
+    return -1;
+}
+
 static bool list_scalar(Forecast *forecast, GuardScalar scalar) {
-    for (int i = 0; i < forecast->routine->pointer_count; i++)
-        if (forecast->routine->pointers[i] == scalar.offset && scalar.size == sizeof(GuardWord)) return true;
+    if (forecast_pointer(forecast->routine, scalar) >= 0) return true;
     for (int i = 0; i < forecast->scalar_count; i++)
         if (forecast->scalars[i].offset == scalar.offset && forecast->scalars[i].size == scalar.size) return true;
     if (forecast->scalar_count == MOST_SCALARS) return false;

@@ -54,3 +54,5 @@ const Forecast *forecast_make(Arena *arena, const Routine *routine);
 bool forecast_counts(const Forecast *forecast, int block);
 /* Where an OPERATION_PARAMETER finds its result of that number, among the packed parameters. */
 GuardScalar forecast_scalar(const Routine *routine, int at, int result);
+/* The number of the pointer parameter that it is, or -1. A proof holds for any address, so a key leaves those out. */
+int forecast_pointer(const Routine *routine, GuardScalar scalar);

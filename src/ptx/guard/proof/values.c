@@ -220,8 +220,8 @@ static Form convert(const Step *step) {
 static Form parameter(const Step *step, int at, int result) {
     const Routine *routine = step->prover->forecast->routine;
     GuardScalar scalar = forecast_scalar(routine, at, result);
-    for (int i = 0; i < routine->pointer_count; i++)
-        if (routine->pointers[i] == scalar.offset && scalar.size == sizeof(GuardWord)) return step->prover->pointers[i];
+    int pointer = forecast_pointer(routine, scalar);
+    if (pointer >= 0) return step->prover->pointers[pointer];
     uint64_t bits = 0;
     memcpy(&bits, (const char *)step->prover->launch->params + scalar.offset, scalar.size);
     return form_constant(wrap(bits, step->bits, step->is_signed || step->bits == 64));
