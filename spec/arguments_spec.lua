@@ -210,3 +210,10 @@ describe("a pointer to pointers", function()
     raises("bounds", function() launch.gather({ good, cuda.array { 1 } }, 2, 1, out) end, "reads lists[1][1]")
   end)
 end)
+
+describe("a view with steps that is also misaligned", function()
+  it("is refused for its steps, which no other start would mend", function()
+    local vectors = cuda.kernel "__global__ void k(float4 *a) {}" { grid = 1, block = 1 }
+    raises("shape", function() vectors(cuda.zeros(17)[{ { 2, -1, 2 } }]) end, "neither dense nor rows")
+  end)
+end)

@@ -207,17 +207,16 @@ static void check_vector_alignment(const Converter *converter, const Array *arra
 }
 
 static void convert_array(Converter *converter, const Array *array, const Step *step, Place place) {
+    int at = add_argument(converter, (Argument){.array = array, .type = step->type, .place = place});
     if (array_is_freed(array))
         refuse(converter, ERROR_FREED, step, phrase("an array that has been freed"),
                phrase("free it only after its last use"));
     if (!points_to(step->type->target, array->layout.dtype)) refuse_dtype(converter, step, array->layout.dtype);
-    check_vector_alignment(converter, array, step);
-    Device *device = array_device(array);
-    int at = add_argument(converter, (Argument){.array = array, .type = step->type, .place = place});
     if (!layout_as_rows(&array->layout, &converter->arguments->items[at].rows))
         refuse(converter, ERROR_SHAPE, step, phrase("a view that is neither dense nor rows at a constant pitch"),
                phrase("a kernel sees memory as it lies, with no steps: pass the view's :copy()"));
-    check_device_matches(converter, at, device);
+    check_vector_alignment(converter, array, step);
+    check_device_matches(converter, at, array_device(array));
     check_order_matches(converter, at, &array->layout);
 }
 
