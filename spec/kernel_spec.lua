@@ -117,6 +117,13 @@ __global__ void k(T *out) {
     assert.same({ 8, 5, 0.1 + 0.2, 1, -2 ^ 63, 5 }, out:totable())
   end)
 
+  it("take a define whose quotes only look unclosed", function()
+    local defines, out = { FOLDER = [["dir\\"]], QUOTE = [['"']], SAID = [["\"a\""]] }, cuda.zeros(3, "int32")
+    cuda.kernel("__global__ void k(int *a) { a[0] = sizeof FOLDER, a[1] = QUOTE, a[2] = sizeof SAID; }",
+      { defines = defines }) { grid = 1, block = 1 } (out)
+    assert.same({ 5, 34, 4 }, out:totable())
+  end)
+
   it("refuse a define that would be more than its value", function()
     local function defining(defines)
       return function() cuda.kernel("__global__ void k() {}", { defines = defines }) end

@@ -18,8 +18,13 @@ static const char *find_overflow(const char *text) {
     if (strpbrk(text, "\r\n")) return "has a line break";
     bool quoted = false;
     for (const char *c = text; *c; c++) {
-        if (*c == '\\' && !*++c) return "ends in a backslash";
-        if (*c == '"' && (c == text || c[-1] != '\\')) quoted = !quoted;
+        if (*c == '\\') {
+            if (!*++c) return "ends in a backslash";
+        } else if (!quoted && starts_with(c, "'\"'")) {
+            c += 2;
+        } else if (*c == '"') {
+            quoted = !quoted;
+        }
         if (!quoted && c[0] == '/' && (c[1] == '/' || c[1] == '*')) return "opens a comment";
     }
     return quoted ? "has an unclosed quote" : NULL;
