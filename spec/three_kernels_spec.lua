@@ -54,7 +54,9 @@ describe("cuda.negate", function()
   it("covers every length around a block's share", function()
     for _, length in ipairs { 15, 16, 17, 4095, 4097, 8191, 8192, 8209, 20000 } do
       local a = cuda.zeros(length + 2, "uint8")
-      for first = 1, 2 do cuda.negate(a[{ { first, length } }], { out = a[{ { first, length } }] }) end
+      cuda.negate(a[{ { 1, length } }], { out = a[{ { 1, length } }] })
+      assert.is_true(a:tobytes() == ("\255"):rep(length) .. "\0\0", length)
+      cuda.negate(a[{ { 2, length } }], { out = a[{ { 2, length } }] })
       assert.is_true(a:tobytes() == "\255" .. ("\0"):rep(length + 1), length)
     end
   end)
@@ -79,8 +81,8 @@ describe("cuda.add_constant", function()
 
   it("reads an input that overlaps its result before writing it", function()
     local a = cuda.range(1, 3000)
-    cuda.add_constant(a[{ { 1, -2 } }], 1, { out = a[{ { 2, -1 } }] })
-    assert.is_true(a:tobytes() == cuda.range(1, 3000):tobytes())
+    cuda.add_constant(a[{ { 1, -2 } }], 10, { out = a[{ { 2, -1 } }] })
+    assert.is_true(a:tobytes() == ("i4"):pack(1) .. cuda.range(11, 3009):tobytes())
   end)
 
   it("refuses a constant that the type cannot hold", function()

@@ -1,8 +1,5 @@
 local cuda = require "cudalua"
 
--- With every check on, a built-in that computes with a never-written value raises at once instead.
-local carries_marks = os.getenv("CUDALUA_TEST_BUILTINS") ~= "1"
-
 describe("arithmetic on never-written elements", function()
   local function with_hole(dtype)
     local a = cuda.empty({ 4, 8 }, { dtype = dtype, device = "cpu" })
@@ -39,7 +36,7 @@ describe("arithmetic on never-written elements", function()
   } do
     it("marks just the elements that they reach through " .. name, function()
       assert.error_matches(function() operation(with_hole("uint8")):totable() end,
-        carries_marks and "uninitialized error: 1 element of" or "uninitialized error")
+        "uninitialized error: 1 element of")
     end)
   end
 end)
