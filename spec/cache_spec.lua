@@ -1,5 +1,6 @@
-local inspect = require "spec.support.inspect"
 local scratch = require "spec.support.scratch"
+
+local inspect = scratch.tool "inspect"
 
 describe("the cache", function()
   local folder

@@ -1,12 +1,6 @@
 -- Machines that lack a driver or a toolkit, each in a process of its own.
 local scratch = require "spec.support.scratch"
 
-local function run(environment, script)
-  local output, succeeded = scratch.shell(("%s %s -e %s"):format(environment, scratch.lua, scratch.quote(script)))
-  assert.is_true(succeeded, output)
-  return output
-end
-
 local function assert_has(output, ...)
   for _, text in ipairs { ... } do assert.matches(text, output, 1, true) end
 end
@@ -16,7 +10,7 @@ local function with_driver(library, version, script)
   local folder <close> = scratch.folder()
   folder:write("libcuda.so.1", library)
   local environment = "LD_LIBRARY_PATH=%s${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} MOCK_DRIVER_VERSION=%d CUDALUA_DEVICE="
-  return run(environment:format(scratch.quote(folder.root), version), script)
+  return scratch.output_of(script, environment:format(scratch.quote(folder.root), version))
 end
 
 local mock = scratch.read(assert(package.searchpath("spec.driver", package.cpath)))
@@ -45,7 +39,7 @@ end)
 
 describe("without a toolkit", function()
   it("arrays work, compiling and cuda.info say what is missing, and it is found once it is there", function()
-    local output = run("", [=[
+    local output = scratch.output_of([=[
       local failing = require "spec.failing"
       local script = [[
         local cuda = require "cudalua"

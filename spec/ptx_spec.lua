@@ -1,5 +1,6 @@
-local inspect = require "spec.support.inspect"
 local scratch = require "spec.support.scratch"
+
+local inspect = scratch.tool "inspect"
 
 local HEAD = ".version 8.0\n.target sm_75\n.address_size 64\n"
 
@@ -92,7 +93,9 @@ describe("the DWARF reader", function()
   local ptx, output
 
   lazy_setup(function()
-    ptx = assert(scratch.shell(inspect .. " ptx spec/fuzz/seed.cu 75 debug"))
+    local built
+    ptx, built = scratch.shell(inspect .. " ptx spec/fuzz/seed.cu 75 debug")
+    assert.is_true(built, ptx)
     output = show("debug", ptx)
   end)
 

@@ -85,7 +85,7 @@ for _, case in ipairs { { "`cuda.negate`", image }, { "`cuda.negate`, pitched", 
   row("%s | %.0f | %.2f", case[1], seconds * 1e3, seconds / in_lua)
 end
 
-local tool = scratch.quote((os.getenv "CUDALUA_BUILD" or "build") .. "/spec/check_cost")
+local tool = scratch.tool "check_cost"
 heading("`-G` PTX", "Threads", "Unchecked, ms", "Checked, ms", "Ratio (target 3)", "Checked, ns a thread")
 for _, name in ipairs { "arithmetic", "saxpy", "stencil", "block_sums", "tiles", "histogram" } do
   local usual = (name == "saxpy" or name == "stencil" or name == "histogram") and COUNT or COUNT // 8

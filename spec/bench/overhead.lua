@@ -13,7 +13,7 @@ __global__ void add(const int *in, int *out, int n, int amount) {
 }]=]
 
 local folder <close> = scratch.folder()
-local floor = ("%s %%s %s"):format(harness.tool "floor", scratch.quote(folder:write("add.cubin", "")))
+local floor = ("%s %%s %s"):format(scratch.tool "floor", scratch.quote(folder:write("add.cubin", "")))
 assert(os.execute(floor:format "compile"))
 
 local ours = {}

@@ -1,5 +1,4 @@
 -- Built-in kernels run unchecked for users, so their specs run again here with every check on.
-local kernels = require "spec.cpu.kernels"
 local scratch = require "spec.support.scratch"
 
 local CHECKED = "CUDALUA_DEVICE=cpu CUDALUA_TEST_BUILTINS=1"
@@ -7,7 +6,7 @@ local CHECKED = "CUDALUA_DEVICE=cpu CUDALUA_TEST_BUILTINS=1"
 describe("built-in kernels under the cpu's checks #cpu", function()
   it("are really checked", function()
     local script = 'local cuda = require "cudalua" print(pcall(function() return cuda.empty(4) + 1 end))'
-    assert.matches("uninitialized error: a built-in operation", kernels.output_of(script, CHECKED), 1, true)
+    assert.matches("uninitialized error: a built-in operation", scratch.output_of(script, CHECKED), 1, true)
   end)
 
   it("raise nothing in a transposed copy with partial tiles", function()
@@ -17,7 +16,7 @@ describe("built-in kernels under the cpu's checks #cpu", function()
         local turned = (cuda.range(1, 70 * 131) % 251):astype(dtype):reshape { 70, 131 }:transpose()
         assert(turned:copy { order = "row" }:equals(turned))
       end]]
-    kernels.output_of(script, CHECKED)
+    scratch.output_of(script, CHECKED)
   end)
 
   for _, name in ipairs { "astype", "copies", "map", "operators", "reductions", "take", "three_kernels" } do

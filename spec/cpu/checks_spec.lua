@@ -1,5 +1,6 @@
 -- Each kernel gives the right result and no alarm, and then, when it is told to be faulty, the error for its mistake.
 local kernels = require "spec.cpu.kernels"
+local scratch = require "spec.support.scratch"
 
 local BLOCK, COUNT, value, sum = kernels.BLOCK, kernels.COUNT, kernels.value, kernels.sum
 
@@ -78,7 +79,7 @@ describe("the race check #cpu", function()
     local script = [[io.write(require "spec.cpu.kernels".module "races":fault("bucket_locks", "race"))]]
     local first = module:fault("bucket_locks", "race")
     assert.equal(first, module:fault("bucket_locks", "race"))
-    assert.equal(first:match "race error.*", kernels.output_of(script):match "race error.*")
+    assert.equal(first:match "race error.*", scratch.output_of(script):match "race error.*")
   end)
 end)
 

@@ -1,6 +1,7 @@
 -- What ordinary CUDA C++ compiles to gives the right result, with checks and without.
 local guarded = require "spec.support.guarded"
 local kernels = require "spec.cpu.kernels"
+local scratch = require "spec.support.scratch"
 
 local BLOCK, value, sum, group = kernels.BLOCK, kernels.value, kernels.sum, kernels.group
 
@@ -68,7 +69,7 @@ describe("a kernel", function()
       local module = require "spec.cpu.kernels".module "language"
       for _, checked in ipairs { true, false } do module:run("printing", { checked = checked }) end]]
     local line = "-11|   42|ff  |010|-1099511627776|z|%|0.38| 1.2e+04|0.5|local|con|   7|-3\n"
-    assert.equal(line:rep(2), kernels.output_of(script))
+    assert.equal(line:rep(2), scratch.output_of(script))
   end)
 
   it("fails an assert", function()

@@ -2,7 +2,6 @@
 -- ints), `out` (256 never-written ints), `work` (1024 zeros) and `faulty`, which makes it commit its mistake.
 local assert = require "luassert"
 local cuda = require "cudalua"
-local scratch = require "spec.support.scratch"
 
 local kernels = { COUNT = 256, BLOCK = 128 }
 
@@ -56,13 +55,6 @@ function Module:fault(name, kind, ...)
   assert.is_false(ran, "expected a " .. kind .. " error")
   for _, text in ipairs { kind .. " error: ", ... } do assert.matches(text, message, 1, true) end
   return message
-end
-
--- What a Lua script prints in a process of its own. `environment` is a prefix of the command.
-function kernels.output_of(script, environment)
-  local output, succeeded = scratch.shell(("%s %s -e %s"):format(environment or "", scratch.lua, scratch.quote(script)))
-  assert.is_true(succeeded, output)
-  return output
 end
 
 return kernels

@@ -2,10 +2,7 @@
 local scratch = require "spec.support.scratch"
 
 local function run(script)
-  local prelude = 'local cuda, host = require "cudalua", require "spec.host" '
-  local output, succeeded = scratch.shell(scratch.lua .. " -e " .. scratch.quote(prelude .. script))
-  assert.is_true(succeeded, output)
-  return output
+  return scratch.output_of('local cuda, host = require "cudalua", require "spec.host" ' .. script)
 end
 
 describe("the host thread's CUDA context #gpu", function()

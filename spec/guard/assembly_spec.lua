@@ -1,10 +1,9 @@
 local cases = require "spec.support.cases"
-local guarded = require "spec.support.guarded"
 local scratch = require "spec.support.scratch"
 
 -- The kernels that are refused.
 local function assemble(path)
-  local output, succeeded = scratch.shell(guarded.tool .. " assemble " .. scratch.quote(path))
+  local output, succeeded = scratch.shell(scratch.tool "guard" .. " assemble " .. scratch.quote(path))
   assert.is_true(succeeded, output)
   assert.matches(" checked\n", output)
   local refused = {}

@@ -10,7 +10,8 @@ local kernels = guarded.kernels "proofs"
 local function prove(launches)
   local folder <close> = scratch.folder()
   local path = folder:write("launches", table.concat(launches, "\n") .. "\n")
-  local output, succeeded = scratch.shell(guarded.tool .. " prove spec/guard/proofs.cu < " .. scratch.quote(path))
+  local command = scratch.tool "guard" .. " prove spec/guard/proofs.cu < " .. scratch.quote(path)
+  local output, succeeded = scratch.shell(command)
   assert.is_true(succeeded, output)
   local verdicts = {}
   for word in output:gmatch "%S+" do verdicts[#verdicts + 1] = word == "proved" end

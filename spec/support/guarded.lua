@@ -8,9 +8,6 @@ local guarded = {}
 
 guarded.is_active = cuda.device().kind == "gpu" or os.getenv "CUDALUA_TEST_GUARD" == "1"
 
--- The command for spec/tools/guard.c.
-guarded.tool = scratch.quote((os.getenv "CUDALUA_BUILD" or scratch.root .. "/build") .. "/spec/guard")
-
 -- A spec's body, which runs the calling file's specs in a process that has the guard.
 function guarded.rerun()
   local file = debug.getinfo(2, "S").source:sub(2)

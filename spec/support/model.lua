@@ -3,7 +3,6 @@ local cuda = require "cudalua"
 
 local model = {}
 
-model.INTEGERS = { "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64" }
 model.FLOATS = { "float16", "bfloat16", "float32", "float64" }
 
 function model.pick(list)

@@ -35,6 +35,18 @@ end
 scratch.lua = ("env LUA_PATH=%s LUA_CPATH=%s %s"):format(scratch.quote(absolute(package.path)),
   scratch.quote(absolute(package.cpath)), scratch.quote(interpreter()))
 
+---What a Lua script prints in a process of its own, which must succeed. `environment` is a prefix of the command.
+function scratch.output_of(script, environment)
+  local output, succeeded = scratch.shell(("%s %s -e %s"):format(environment or "", scratch.lua, scratch.quote(script)))
+  assert(succeeded, output)
+  return output
+end
+
+---The command for spec/tools/NAME.c, in any working directory.
+function scratch.tool(name)
+  return scratch.quote((os.getenv "CUDALUA_BUILD" or scratch.root .. "/build") .. "/spec/" .. name)
+end
+
 ---Sets a field until the result is closed.
 function scratch.replace(owner, name, value)
   local original = owner[name]

@@ -6,6 +6,7 @@
  *
  * A grid or block is X,Y. An argument is an integer or, for a pointer, WIDTH[,ROWS,PITCH] in bytes. */
 #include "device/guarded/guarded.h"
+#include "read_file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,15 +21,6 @@ typedef struct Subject {
     const DebugInfo *debug;
     Guard *guard;
 } Subject;
-
-static bool read_file(const char *path, Text *text, Error *error) {
-    FILE *file = fopen(path, "rb");
-    if (!file) return FAIL(error, ERROR_FILE, "cannot open %s", path);
-    char chunk[4096];
-    for (size_t size; (size = fread(chunk, 1, sizeof chunk, file)) > 0;) text_add_bytes(text, chunk, size);
-    fclose(file);
-    return !text->exhausted || FAIL_NO_MEMORY(error);
-}
 
 static bool plan(Subject *subject, const char *path, Error *error) {
     Text text = {0};

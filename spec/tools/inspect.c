@@ -5,6 +5,7 @@
  *   inspect ptx FILE.cu ARCH [debug]   the PTX of a build
  *   inspect cubin FILE.cu ARCH         the kind of machine code, and the toolkit's libraries that were loaded */
 #include "compile/unit.h"
+#include "read_file.h"
 
 #include <inttypes.h>
 #include <link.h>
@@ -135,19 +136,6 @@ static bool inspect_ptx(const Text *text, const char *view, Error *error) {
                                                           : print_debug_info(debug_info_read(&arena, program, error)));
     arena_free(&arena);
     return shown;
-}
-
-static bool read_file(const char *path, Text *text, Error *error) {
-    FILE *file = fopen(path, "rb");
-    if (!file) return FAIL(error, ERROR_FILE, "cannot open %s", path);
-    char block[BUFSIZ];
-    size_t size;
-    do {
-        size = fread(block, 1, sizeof block, file);
-        text_add_bytes(text, block, size);
-    } while (size == sizeof block);
-    fclose(file);
-    return !text->exhausted || FAIL_NO_MEMORY(error);
 }
 
 int main(int count, char **arguments) {

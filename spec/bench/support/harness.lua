@@ -1,6 +1,5 @@
 -- What the benchmarks share: peers in the same run, timing on the host's clock, and Markdown tables.
 local cuda = require "cudalua"
-local scratch = require "spec.support.scratch"
 
 local harness = {}
 
@@ -40,10 +39,6 @@ function harness.fastest(times)
   local least
   for _, seconds in pairs(times) do least = math.min(least or seconds, seconds) end
   return least
-end
-
-function harness.tool(name)
-  return scratch.quote((os.getenv "CUDALUA_BUILD" or "build") .. "/spec/" .. name)
 end
 
 -- Events of the cpu device are readings of the host's clock.
