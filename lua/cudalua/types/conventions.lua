@@ -35,7 +35,7 @@
 ---| `timeout` | a kernel that ran past its `timeout` |
 ---| `race` | a data race in shared or global memory (`cpu` only) |
 ---| `uninitialized` | the use of a value that was never written (`cpu` only) |
----| `barrier` | a barrier that only part of a block reaches (`cpu` only) |
+---| `barrier` | a barrier that only part of a block reaches (`cpu` only), or a lane outside its own mask |
 ---| `memory` | no room on the device or the host |
 ---| `device` | a device or toolkit that is absent or lost, or arrays on different devices |
 ---| `file` | a file that cannot be read or written |
