@@ -5,7 +5,7 @@ local harness = require "spec.bench.support.harness"
 local TITLE = "Algorithms on float32"
 harness.need_gpu(TITLE)
 
-local K, M, SIDE, CALLS = 1 << 10, 1 << 20, 8192, 2000
+local K, M, SIDE = 1 << 10, 1 << 20, 8192
 local x, image, small = cuda.random(64 * M, { seed = 1 }), cuda.random({ SIDE, SIDE }, { seed = 2 }),
   cuda.random({ 64, 64 }, { seed = 3 })
 local rows, square = x[{ { 1, 16 * M } }]:reshape { 16 * K, K }, x[{ { 1, 16 * M } }]:reshape { 4 * K, 4 * K }
@@ -67,30 +67,22 @@ local WORK = {
   { "Gaussian of sigma 2, RGB uint8", 3, function() return blur(photo) end, is_filtered(photo, blur) },
 }
 
----As the peers are timed: nine runs between events, since a long series of products heats the GPU and slows it.
-local function device_time(run)
-  local stream, marks, seconds = cuda.stream(), {}, {}
-  stream:run(function()
-    run():free()
-    for i = 0, 9 do
-      run():free()
-      marks[i] = stream:record()
+-- Turns are short, since a long series of products heats the GPU and slows it.
+local ON_DEVICE, IN_A_LOOP = { clock = "device", calls = 9, turns = 3 }, { clock = "host", calls = 2000, turns = 7 }
+
+local function measure()
+  local peers <close> = harness.peers "algorithms"
+  local stream, times = cuda.stream(), {}
+  for _, work in ipairs(WORK) do
+    local name, _, run, check = table.unpack(work)
+    assert(check(run()), name .. " gave a wrong result")
+    if name:find "loop" then
+      times[name] = peers:compare(name, IN_A_LOOP, function() run() end) -- the results are left to the collector
+    else
+      times[name] = stream:run(peers.compare, peers, name, ON_DEVICE, run)
     end
-  end)
-  for i = 1, 9 do seconds[i] = marks[i]:since(marks[i - 1]) end
-  return harness.median(seconds)
-end
-
-local function loop_time(run)
-  return harness.wall(function() for _ = 1, CALLS do run() end end, 7) / CALLS
-end
-
-local seconds = {}
-for _, work in ipairs(WORK) do
-  local name, _, run, check = table.unpack(work)
-  local result <close> = run()
-  assert(check(result), name .. " gave a wrong result")
-  seconds[name] = (name:find "loop" and loop_time or device_time)(run)
+  end
+  return times
 end
 
 -- CUB's device-wide calls are host code, so they need nvcc. The program is built once.
@@ -99,13 +91,13 @@ local CUB = [[
   program="$CUDALUA_BUILD/spec/algorithms" source=spec/bench/support/algorithms.cu
   { [ "$program" -nt $source ] || nvcc -O2 -arch=native $source -o "$program"; } && "$program"]]
 
-local peers, cub, table_rows = harness.peers "algorithms", harness.collect(CUB), {}
+local times, cub, table_rows = measure(), harness.collect(CUB), {}
 for i, work in ipairs(WORK) do
-  local name, ours = work[1], seconds[work[1]]
+  local name, ours = work[1], times[work[1]].cudalua
   local function microseconds(time) return harness.ratio(time, 1e-6, ours < 1e-4 and "%.1f" or "%.0f") end
   table_rows[i] = {
-    name, microseconds(ours), microseconds(peers[name].CuPy), microseconds(peers[name].PyTorch),
-    microseconds(cub[name].CUB), harness.ratio(harness.fastest(peers[name]), ours), work[2],
+    name, microseconds(ours), microseconds(times[name].CuPy), microseconds(times[name].PyTorch),
+    microseconds(cub[name].CUB), harness.ratio(harness.fastest_peer(times[name]), ours), work[2],
     harness.ratio(cub[name].CUB, ours),
   }
 end

@@ -75,26 +75,19 @@ local WORK = {
     each_element(function(i, j) return bytes[{ i, j }] end) },
 }
 
-local function discard(result)
-  if type(result) ~= "number" then result:free() end
-end
-
-local seconds = {}
-for _, work in ipairs(WORK) do
-  local name, _, run, check = table.unpack(work)
-  local result = run()
-  check(result)
-  discard(result)
-  seconds[name] = cuda.bench(function() discard(run()) end).median
-end
-
-local peers, rows = harness.peers "arithmetic", {}
+local PLAN = { clock = "device", calls = 15, turns = 5 }
+local peers <close> = harness.peers "arithmetic"
+local rows, seconds = {}, {}
 for i, work in ipairs(WORK) do
-  local name, ours = work[1], seconds[work[1]]
+  local name, gibibytes, run, check = table.unpack(work)
+  check(run())
+  local times = peers:compare(name, PLAN, run)
   local function microseconds(time) return harness.ratio(time, 1e-6, "%.0f") end
+  seconds[name] = times.cudalua
   rows[i] = {
-    name, harness.ratio(work[2] * GIB / 1e9, ours, "%.0f"), microseconds(ours), microseconds(peers[name].CuPy),
-    microseconds(peers[name].PyTorch), harness.ratio(harness.fastest(peers[name]), ours, "%.3f"),
+    name, harness.ratio(gibibytes * GIB / 1e9, times.cudalua, "%.0f"), microseconds(times.cudalua),
+    microseconds(times.CuPy), microseconds(times.PyTorch),
+    harness.ratio(harness.fastest_peer(times), times.cudalua, "%.3f"),
   }
 end
 harness.print_table(TITLE, { "Work", "GB/s", "cudalua, us", "CuPy, us", "PyTorch, us", "Speed over the faster peer" },

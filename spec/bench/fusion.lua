@@ -9,46 +9,45 @@ local trial = tonumber(arg[1])
 if not trial then harness.need_gpu "Fusion" end
 
 local ELEMENTS, LENGTHS = trial or 64 << 20, { 8, 100, 1001, 4096, 50000 }
-local LARGE_CALLS, SMALL_CALLS, ROUNDS = trial and 1 or 20, trial and 1 or 2000, trial and 1 or 7
+
+-- JAX has no events, so all are timed on the host's clock, with the calls queued and one wait.
+local LARGE = { clock = "host", calls = trial and 1 or 20, turns = trial and 1 or 5 }
+local SMALL = { clock = "host", calls = trial and 1 or 2000, turns = trial and 1 or 7 }
 
 local function operands(rows, length)
   return cuda.random({ rows, length }, { seed = 1 }), cuda.random({ rows, length }, { seed = 2 }),
     cuda.random(length, { seed = 3 }), cuda.random(length, { seed = 4 })
 end
 
--- JAX has no events, so all are timed on the host's clock, with the calls queued and one wait.
-local function time(calls, f, ...)
-  local x, y, weight, bias = ...
-  return harness.wall(function()
-    for _ = 1, calls do f(x, y, weight, bias):free() end
-  end, ROUNDS) / calls
-end
-
-local function measure(cases, size, calls, ...)
-  for _, work in ipairs(WORK) do
-    local plain, fused = work[2], cuda.fuse(work[2])
-    cuda.assert_close(fused(...), plain(...))
-    table.insert(cases, { work[1], size, fused = time(calls, fused, ...), plain = time(calls, plain, ...) })
-  end
-end
-
 local large, small = {}, {}
-for _, length in ipairs(LENGTHS) do
-  measure(large, tostring(length), LARGE_CALLS, operands(math.max(ELEMENTS // length, 3), length))
-end
-measure(small, "small", SMALL_CALLS, operands(10, 100))
+do
+  local peers <close> = harness.peers(not trial and "fusion")
 
-local peers = trial and {} or harness.peers "fusion"
+  local function measure(cases, size, plan, x, y, weight, bias)
+    for _, work in ipairs(WORK) do
+      local plain, fused = work[2], cuda.fuse(work[2])
+      cuda.assert_close(fused(x, y, weight, bias), plain(x, y, weight, bias))
+      local times = peers:compare(work[1] .. " " .. size, plan, function() return fused(x, y, weight, bias) end,
+        harness.side("unfused", plan, function() return plain(x, y, weight, bias) end))
+      table.insert(cases, { work = work[1], length = x.shape[2], times = times })
+    end
+  end
+
+  for _, length in ipairs(LENGTHS) do
+    measure(large, length, LARGE, operands(math.max(ELEMENTS // length, 3), length))
+  end
+  measure(small, "small", SMALL, operands(10, 100))
+end
 
 local function print_cases(title, cases, format, target)
   local rows = {}
   for i, case in ipairs(cases) do
-    local times = peers[table.concat(case, " ")] or {}
+    local times = case.times
     local function microseconds(seconds) return harness.ratio(seconds, 1e-6, format) end
     rows[i] = {
-      case[1], case[2] == "small" and "100" or case[2], microseconds(case.fused), microseconds(case.plain),
+      case.work, case.length, microseconds(times.cudalua), microseconds(times.unfused),
       microseconds(times["torch.compile"]), microseconds(times["jax.jit"]),
-      harness.ratio(harness.fastest(times), case.fused),
+      harness.ratio(harness.fastest_peer(times), times.cudalua),
     }
   end
   harness.print_table(title, { "Work", "Row length", "`cuda.fuse`, us", "Unfused, us", "`torch.compile`, us",

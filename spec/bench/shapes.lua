@@ -6,7 +6,7 @@ local harness = require "spec.bench.support.harness"
 local TITLE = "Awkward shapes"
 harness.need_gpu(TITLE)
 
-local RUNS = 15
+local ON_DEVICE, ON_HOST = { clock = "device", calls = 5, turns = 3 }, { clock = "host", calls = 1, turns = 3 }
 
 local function make(description)
   local dtype, extents, most = description:match "^(%w+) ([%dx]+) ?(%d*)$"
@@ -17,21 +17,6 @@ local function make(description)
   return wide:astype(dtype)
 end
 
----On the device's clock, after a call to warm up.
-local function time(f)
-  local function run(count)
-    for _ = 1, count do f():free() end
-  end
-  run(1)
-  return cuda.time(run, RUNS) / RUNS
-end
-
----The time of a copy that reads and writes so many bytes in all.
-local function time_copy(bytes)
-  local from <close> = cuda.zeros(bytes // 2, "uint8")
-  return time(function() return from:copy() end)
-end
-
 -- Each line of the table has a name, the arrays a and b, how much of `a` is read, and the work in Lua and in Python.
 local cases = {}
 for line in io.lines "spec/bench/support/shapes.txt" do
@@ -40,27 +25,30 @@ for line in io.lines "spec/bench/support/shapes.txt" do
   if #cells > 1 and not line:find "^#" then cases[#cases + 1] = cells end
 end
 
-for _, case in ipairs(cases) do
+local peers <close> = harness.peers "shapes"
+
+local function measure(case)
   local a <close> = make(case[2])
   local b <close> = case[3] ~= "-" and make(case[3]) or nil
   local values = case[5]:find "values" and a:totable()
   local make_work = assert(load("local cuda, a, b, values = ... return function() return " .. case[5] .. " end"))
-  local work = make_work(cuda, a, b, values)
-  local result, share = work(), tonumber(case[4])
-  case.seconds = share and time(work) or harness.wall(work, 3)
-  case.copy = share and time_copy(math.floor(share * a.nbytes) + (b and b.nbytes or 0) + result.nbytes)
-  if cuda.isarray(result) then result:free() end
+  local work, share = make_work(cuda, a, b, values), tonumber(case[4])
+  if not share then return peers:compare(case[1], ON_HOST, work) end
+  local bytes = math.floor(share * a.nbytes) + (b and b.nbytes or 0) + work().nbytes
+  local from <close> = cuda.zeros(bytes // 2, "uint8") -- its copy reads and writes as many bytes in all
+  return peers:compare(case[1], ON_DEVICE, work, harness.side("copy", ON_DEVICE, function() return from:copy() end))
 end
 
-local peers, rows, logarithms = harness.peers "shapes", {}, 0
+local rows, logarithms = {}, 0
 for i, case in ipairs(cases) do
-  local times = peers[case[1]]
+  local times = measure(case)
+  local ours, theirs = times.cudalua, harness.fastest_peer(times)
   local function microseconds(seconds) return harness.ratio(seconds, 1e-6, "%.0f") end
   rows[i] = {
-    case[1], case[2], microseconds(case.seconds), microseconds(times.CuPy), microseconds(times.PyTorch),
-    harness.ratio(harness.fastest(times), case.seconds), harness.ratio(case.copy, case.seconds),
+    case[1], case[2], microseconds(ours), microseconds(times.CuPy), microseconds(times.PyTorch),
+    harness.ratio(theirs, ours), harness.ratio(times.copy, ours),
   }
-  logarithms = logarithms + math.log((harness.fastest(times) or 0 / 0) / case.seconds)
+  logarithms = logarithms + math.log((theirs or 0 / 0) / ours)
 end
 harness.print_table(TITLE,
   { "Work", "Array", "cudalua, us", "CuPy, us", "PyTorch, us", "Speed over the faster peer", "Over a copy" }, rows)

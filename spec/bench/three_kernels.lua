@@ -73,20 +73,25 @@ local cases = {
   { 0.90, dropping("drop row float64, column order", dense:view("float64", { COLUMNS, ROWS }):transpose()) },
 }
 
+local PLAN = { clock = "device", calls = 15, turns = 5 }
 local target = cuda.empty(dense.shape, "uint8")
-local copy_rate = 2 * dense.nbytes / cuda.bench(function() cuda.memcpy(target, dense) end).median
-local peers = arg[1] == "alone" and harness.collect "true" or harness.peers "three_kernels"
-local rows = { { "device-to-device copy", ("%.0f"):format(copy_rate / 1e9), "", "", "", "", "" } }
-for _, case in ipairs(cases) do
+local copy = harness.side("copy", PLAN, function() cuda.memcpy(target, dense) end)
+local peers <close> = harness.peers(arg[1] ~= "alone" and "three_kernels")
+local rows, copy_rates = {}, {}
+for i, case in ipairs(cases) do
   local goal, name, input, run, check = table.unpack(case)
   local out = run()
   check(out)
-  local gigabytes, seconds = 2 * math.min(input.nbytes, out.nbytes) / 1e9, cuda.bench(run).median
-  table.insert(rows, {
-    name, harness.ratio(gigabytes, seconds, "%.0f"), harness.ratio(gigabytes * 1e9 / seconds, copy_rate),
-    ("%.2f"):format(goal), harness.ratio(gigabytes, peers[name].CuPy, "%.0f"),
-    harness.ratio(gigabytes, peers[name].PyTorch, "%.0f"), harness.ratio(harness.fastest(peers[name]), seconds),
-  })
+  local gigabytes = 2 * math.min(input.nbytes, out.nbytes) / 1e9
+  out:free()
+  local times = peers:compare(name, PLAN, run, copy)
+  local function rate(seconds) return harness.ratio(gigabytes, seconds, "%.0f") end
+  copy_rates[i] = 2 * dense.nbytes / 1e9 / times.copy
+  rows[i] = {
+    name, rate(times.cudalua), harness.ratio(gigabytes / times.cudalua, copy_rates[i]), ("%.2f"):format(goal),
+    rate(times.CuPy), rate(times.PyTorch), harness.ratio(harness.fastest_peer(times), times.cudalua),
+  }
 end
+table.insert(rows, 1, { "device-to-device copy", ("%.0f"):format(harness.median(copy_rates)), "", "", "", "", "" })
 harness.print_table("The three kernels, in GB/s read and written",
   { "Work", "cudalua", "x copy", "Target", "CuPy", "PyTorch", "x faster peer (target 0.98)" }, rows)

@@ -1,28 +1,25 @@
 """The work of algorithms.lua, each in the fastest of the plain ways that the peer has."""
-from peers import cupy, device_time, torch, wall_time
+from peers import cupy, cupy_peer, serve, torch, torch_peer
 
 K, M = 1 << 10, 1 << 20
 SIDE, SIGMA, REACH = 8 * K, 2, 8
 
 
-def measure(peer, random, convert, wait, own_ways):
+def work(random, convert, own_work):
     x, image, small = random(64 * M), random(SIDE, SIDE), random(64, 64)
     rows, square = x[:16 * M].reshape(16 * K, K), x[:16 * M].reshape(4 * K, 4 * K)
     half, mask, data = convert(image, "float16"), x < 0.5, convert(random(256 * M) * 256, "uint8")
-    ways = {
+    return {
         "matmul 8K, float32": [lambda: image @ image],
         "matmul 8K, float16": [lambda: half @ half],
+        "matmul 64 x 64, in a loop": [lambda: small @ small],
         "cumsum 64M": [lambda: x.cumsum(0)],
         "a[mask], half of 64M": [lambda: x[mask]],
-        **own_ways(x, rows, square, data, image, data[:3 * SIDE * SIDE].reshape(SIDE, SIDE, 3)),
+        **own_work(x, rows, square, data, image, data[:3 * SIDE * SIDE].reshape(SIDE, SIDE, 3)),
     }
-    for work, list_of_ways in ways.items():
-        for way in list_of_ways:
-            device_time(work, peer, way, runs=9)
-    wall_time("matmul 64 x 64, in a loop", peer, lambda: small @ small, wait, calls=2000)
 
 
-def cupy_ways(x, rows, square, data, image, photo):
+def cupy_work(x, rows, square, data, image, photo):
     from cupyx.scipy import ndimage
     weights = cupy.full((5, 5), 0.04, cupy.float32)
     return {
@@ -40,7 +37,7 @@ def cupy_ways(x, rows, square, data, image, photo):
     }
 
 
-def torch_ways(x, rows, square, data, image, photo):
+def torch_work(x, rows, square, data, image, photo):
     """PyTorch filters by conv2d, which pads with zeros and takes only floats. Its rfft2 gives column order.
     Its histc is left out, since it takes a second on bytes."""
     weights = torch.full((1, 1, 5, 5), 0.04, device="cuda")
@@ -69,10 +66,13 @@ def torch_ways(x, rows, square, data, image, photo):
     }
 
 
-if cupy:
-    measure("CuPy", lambda *shape: cupy.random.random(shape, cupy.float32), lambda a, name: a.astype(name),
-            cupy.cuda.Device().synchronize, cupy_ways)
-    cupy.get_default_memory_pool().free_all_blocks()
-if torch:
-    measure("PyTorch", lambda *shape: torch.rand(shape, device="cuda"), lambda a, name: a.to(getattr(torch, name)),
-            torch.cuda.synchronize, torch_ways)
+def cupy_ways(row):
+    return work(lambda *shape: cupy.random.random(shape, cupy.float32), lambda a, name: a.astype(name), cupy_work)[row]
+
+
+def torch_ways(row):
+    return work(lambda *shape: torch.rand(shape, device="cuda"), lambda a, name: a.to(getattr(torch, name)),
+                torch_work)[row]
+
+
+serve(cupy and cupy_peer(cupy_ways), torch and torch_peer(torch_ways))

@@ -1,5 +1,5 @@
 """The work of arithmetic.lua, each in the fastest of the plain ways that the peer has."""
-from peers import cupy, device_time, torch
+from peers import cupy, cupy_peer, serve, torch, torch_peer
 
 SIDE = 16384
 
@@ -8,10 +8,10 @@ def polynomial(x, y):
     return 2 * x + 3 * y * y - 1
 
 
-def measure(peer, random, convert, copy_in_row_order, polynomials):
+def work(random, convert, copy_in_row_order, polynomials):
     x, y, row = random(SIDE, SIDE), random(SIDE, SIDE), random(SIDE)
     data = convert(x * 255, "uint8")
-    for work, ways in {
+    return {
         "x + y": [lambda: x + y],
         "map 2*x + 3*y*y - 1": [lambda f=f: f(x, y) for f in polynomials],
         "sum, left on the device": [x.sum],
@@ -23,15 +23,18 @@ def measure(peer, random, convert, copy_in_row_order, polynomials):
         "x + a broadcast row": [lambda: x + row],
         "transposed copy": [lambda: copy_in_row_order(x.T)],
         "astype uint8 to float32": [lambda: convert(data, "float32")],
-    }.items():
-        for way in ways:
-            device_time(work, peer, way)
+    }
 
 
-if cupy:
+def cupy_ways(row):
     written_out = cupy.ElementwiseKernel("float32 x, float32 y", "float32 z", "z = 2*x + 3*y*y - 1")
-    measure("CuPy", lambda *shape: cupy.random.random(shape, cupy.float32), lambda a, name: a.astype(name),
-            cupy.ascontiguousarray, [polynomial, cupy.fuse(polynomial), written_out])
-if torch:
-    measure("PyTorch", lambda *shape: torch.rand(shape, device="cuda"), lambda a, name: a.to(getattr(torch, name)),
-            torch.Tensor.contiguous, [polynomial])
+    return work(lambda *shape: cupy.random.random(shape, cupy.float32), lambda a, name: a.astype(name),
+                cupy.ascontiguousarray, [polynomial, cupy.fuse(polynomial), written_out])[row]
+
+
+def torch_ways(row):
+    return work(lambda *shape: torch.rand(shape, device="cuda"), lambda a, name: a.to(getattr(torch, name)),
+                torch.Tensor.contiguous, [polynomial])[row]
+
+
+serve(cupy and cupy_peer(cupy_ways), torch and torch_peer(torch_ways))
