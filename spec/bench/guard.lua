@@ -1,113 +1,104 @@
--- What the checks cost on a GPU: each kernel's time as a multiple of its time with checked = false.
--- A launch with a timeout is never proved, so it keeps every check, and its blocks watch the clock.
+-- What the checks cost on a GPU: each kernel's time as a multiple of its time with checked = false, once it is warm and
+-- at the first launch of a geometry. A launch with a timeout is never proved, so it keeps every check, and its blocks
+-- watch the clock. An argument from 256 replaces the size, to try the script on cpu with CUDALUA_TEST_GUARD=1.
 local cuda = require "cudalua"
+local internal = require("cudalua.core").internal
 local harness = require "spec.bench.support.harness"
 local scratch = require "spec.support.scratch"
+local WORK = require "spec.bench.support.guard_work"
 
 local TITLE = "Checked kernels, as multiples of their time with checked = false"
-harness.need_gpu(TITLE)
+local trial, sanitized = math.tointeger(tonumber(arg[1])), arg[1] == "--sanitized"
+if not trial then harness.need_gpu(TITLE) end
 
-local sanitized = arg[1] == "--sanitized"
-local module = cuda.compile(scratch.read "spec/guard/proofs.cu":match "(.*)// Each of the rest"
-  .. scratch.read "spec/bench/support/data_dependent.cu")
-local SIDE, MATRIX = 8192, 2048
-local COUNT = SIDE * SIDE
+local SIDE, FIRST_TURNS = trial or 8192, 3
+local PLAN = { clock = "device", calls = trial and 1 or 15, turns = trial and 1 or 5 }
+local REPEATS = 20 -- often enough for a launch to be proved, if it can be
+local WAYS = { unchecked = { checked = false }, checked = {}, timeout = { timeout = 60 } }
+local stream = cuda.stream()
 
--- Whole numbers, so that every order of adding gives the same floats.
-local function numbers(shape, seed)
-  return (cuda.random(shape, { seed = seed }) * 8):floor()
+local function make_case(workload, side)
+  local name, geometry, arguments, out, is_right, initial = workload[3](side)
+  return { name = name, geometry = geometry, arguments = arguments, out = out, is_right = is_right, initial = initial }
 end
 
--- Each is within 4096 of its own place, as a mesh's neighbours are.
-local function nearby(count, limit)
-  local values = { at = cuda.range(0, count - 1), noise = cuda.random(count, { seed = 3 }), limit = limit }
-  return cuda.map("(at + int(noise * 4096)) % int(limit)", values, { dtype = "int32" })
+---A function that queues one launch.
+local function launcher(module, case, way)
+  local options = { stream = stream }
+  for key, value in pairs(case.geometry) do options[key] = value end
+  for key, value in pairs(WAYS[way]) do options[key] = value end
+  local launch = module:kernel(case.name)(options)
+  return function() launch(table.unpack(case.arguments)) end
 end
 
-local function matmul(name, tile)
-  return function()
-    local a, b, c = numbers({ MATRIX, MATRIX }, 1), numbers({ MATRIX, MATRIX }, 2), cuda.zeros { MATRIX, MATRIX }
-    local function is_right()
-      for _, row in ipairs { 1, 1000, MATRIX } do
-        if not (a[row]:reshape { MATRIX, 1 } * b):sum(1)[1]:equals(c[row]) then return false end
-      end
-      return true
-    end
-    return name, { threads = { MATRIX, MATRIX }, block = { tile, tile } }, { a, b, c, MATRIX }, c, is_right
-  end
-end
-
--- Each gives the kernel, its geometry and arguments, its output, and a test of that after one launch from zeros.
-local workloads = {
-  { "saxpy", 1.10, function()
-    local x, y = numbers(COUNT, 1), cuda.zeros(COUNT)
-    return "saxpy", { threads = COUNT, block = 256 }, { 2, x, y, COUNT }, y, function() return y:equals(x * 2) end
-  end },
-  { "negate, pitched", 1.10, function()
-    local width, height = 2 * SIDE - 7, 2 * SIDE
-    local image = cuda.memcpy(cuda.pitched({ height, width }, "uint8"), numbers({ height, width }, 1):astype "uint8")
-    local out = cuda.pitched({ height, width }, "uint8")
-    return "negate", { threads = { width, height }, block = { 32, 8 } },
-      { image, image.pitch, out, out.pitch, width, height }, out, function() return out:equals(255 - image) end
-  end },
-  { "5-point stencil", 1.10, function()
-    local field, out = numbers({ SIDE, SIDE }, 1), cuda.zeros { SIDE, SIDE }
-    local function moved(array, y, x) return array[{ { 2 + y, SIDE - 1 + y }, { 2 + x, SIDE - 1 + x } }] end
-    return "stencil", { threads = { SIDE, SIDE }, block = { 32, 8 } }, { field, out, SIDE, SIDE }, out, function()
-      local around = moved(field, 0, -1) + moved(field, 0, 1) + moved(field, -1, 0) + moved(field, 1, 0)
-      return moved(out, 0, 0):equals(around - 4 * moved(field, 0, 0))
-    end
-  end },
-  { "tiled transpose", 1.10, function()
-    local matrix, out = numbers({ SIDE, SIDE }, 1), cuda.zeros { SIDE, SIDE }
-    return "transpose", { grid = { SIDE // 32, SIDE // 32 }, block = { 32, 8 } }, { matrix, out, SIDE, SIDE }, out,
-      function() return out:equals(matrix:transpose()) end
-  end },
-  { "reduction", 1.10, function()
-    local values, total = numbers(COUNT, 1):astype "int32", cuda.zeros(1, "int32")
-    return "reduce", { grid = 4096, block = 256 }, { values, COUNT, total }, total,
-      function() return total[1] == values:sum() end
-  end },
-  { "tiled matmul", 1.3, matmul("tiled_matmul", 32) },
-  { "naive matmul", 2, matmul("naive_matmul", 16) },
-  { "gather", false, function()
-    local values, indices, out = numbers(COUNT, 1), nearby(COUNT, COUNT), cuda.zeros(COUNT)
-    return "gather", { threads = COUNT, block = 256 }, { values, indices, out, COUNT }, out,
-      function() return out:equals(values:take(indices + 1)) end
-  end },
-  { "histogram", false, function()
-    local pixels, bins = (cuda.random(COUNT, { seed = 1 }) * 255):astype "uint8", cuda.zeros(256, "int32")
-    return "histogram", { grid = 4096, block = 256 }, { pixels, COUNT, bins }, bins,
-      function() return (bins * cuda.range(0, 255):astype "int64"):sum() == pixels:sum() end
-  end },
-  { "sparse matrix times vector", false, function()
-    local rows = COUNT // 8
-    local columns, values, x, y = nearby(COUNT, rows), numbers(COUNT, 1), numbers(rows, 2), cuda.zeros(rows)
-    return "sparse_product", { threads = rows, block = 256 }, { cuda.range(0, COUNT, 8), columns, values, x, y, rows },
-      y, function() return y:equals((values * x:take(columns + 1)):reshape { rows, 8 }:sum(2):reshape { rows }) end
-  end },
-}
-
-local function median_seconds(prepare, extra)
-  local name, geometry, arguments, out, is_right = prepare()
-  for key, value in pairs(extra) do geometry[key] = value end
-  geometry.stream = cuda.stream()
-  local launch = module:kernel(name)(geometry)
-  local function run() launch(table.unpack(arguments)) end
-  if sanitized then
-    run()
-    return (geometry.stream:run(cuda.time, run))
-  end
-  -- Often enough for the launch to be proved, if it can be, so that what is timed is what was verified.
-  for _ = 1, 20 do run() end
-  out:fill(0)
+local function verify(case, run)
+  if case.initial then cuda.memcpy(case.out, case.initial) else case.out:fill(0) end
   run()
-  assert(is_right(), name .. " gave a wrong result")
-  return geometry.stream:run(cuda.bench, run).median
+  assert(case.is_right(), case.name .. " gave a wrong result")
+end
+
+---Gives the seconds until the call returns and until the kernel ends, on the host's clock, and whether it was proved.
+local function time_launch(run)
+  cuda.sync()
+  local before, start = internal.proved_launches(), harness.now()
+  run()
+  local queued = harness.now()
+  cuda.sync()
+  local ended = harness.now()
+  return { call = queued:since(start), wall = ended:since(start), is_proved = internal.proved_launches() > before }
+end
+
+local function median_of(launches, field)
+  local values = {}
+  for i, launch in ipairs(launches) do values[i] = launch[field] end
+  return harness.median(values)
+end
+
+-- A kernel remembers its proofs, so each turn has a module of its own. Launches of another size load the code first.
+local function time_first_launches(modules, case, smaller)
+  local firsts = { unchecked = {}, checked = {} }
+  for turn, module in ipairs(modules) do
+    for _, way in ipairs { "unchecked", "timeout", "checked" } do launcher(module, smaller, way)() end
+    for _, way in ipairs(turn % 2 == 1 and { "unchecked", "checked" } or { "checked", "unchecked" }) do
+      firsts[way][turn] = time_launch(launcher(module, case, way))
+    end
+  end
+  return firsts
+end
+
+local function time_later_launches(module, case)
+  local run, launches = launcher(module, case, "checked"), {}
+  for i = 1, REPEATS do launches[i] = time_launch(run) end
+  return launches
+end
+
+local function time_warm_launches(module, case)
+  local sides = {}
+  for i, way in ipairs { "unchecked", "checked", "timeout" } do
+    local run = launcher(module, case, way)
+    verify(case, run)
+    sides[i] = harness.side(way, PLAN, run)
+  end
+  return stream:run(harness.take_turns, sides, PLAN.turns)
+end
+
+local function verdict(first, later)
+  if first.is_proved then return "at once" end
+  for i, launch in ipairs(later) do
+    if launch.is_proved then return ("at launch %d, in %.0f us"):format(i + 1, launch.call * 1e6) end
+  end
+  return "no"
 end
 
 if sanitized then
-  for _, workload in ipairs(workloads) do print("seconds", median_seconds(workload[3], { checked = false })) end
+  for _, group in ipairs { WORK.familiar, WORK.unfamiliar } do
+    local module = cuda.compile(group.source)
+    for _, workload in ipairs(group) do
+      local run = launcher(module, make_case(workload, SIDE), "unchecked")
+      run()
+      print("seconds", (stream:run(cuda.time, run)))
+    end
+  end
   return
 end
 
@@ -120,15 +111,36 @@ local function sanitizer_seconds()
   return seconds
 end
 
-local under_sanitizer, rows = sanitizer_seconds(), {}
-for i, workload in ipairs(workloads) do
-  local title, target, prepare = table.unpack(workload)
-  local plain = median_seconds(prepare, { checked = false })
-  rows[i] = {
-    title, harness.ratio(plain, 1e-3, "%.3f ms"), harness.ratio(median_seconds(prepare, {}), plain),
-    target and ("%.2f"):format(target) or "", harness.ratio(median_seconds(prepare, { timeout = 60 }), plain),
-    harness.ratio(under_sanitizer[i], plain, "%.0f"),
+local under_sanitizer, warm_rows, first_rows = trial and {} or sanitizer_seconds(), {}, {}
+
+local function add_rows(modules, workload, mark)
+  local title, target, case = workload[1] .. mark, workload[2], make_case(workload, SIDE)
+  local firsts = time_first_launches(modules, case, make_case(workload, SIDE // 2))
+  local later, warm = time_later_launches(modules[1], case), time_warm_launches(modules[1], case)
+  local row, plain_first = #warm_rows + 1, median_of(firsts.unchecked, "wall")
+  warm_rows[row] = {
+    title, harness.ratio(warm.unchecked, 1e-3, "%.3f ms"), harness.ratio(warm.checked, warm.unchecked),
+    target and ("%.2f"):format(target) or "", harness.ratio(warm.timeout, warm.unchecked),
+    harness.ratio(under_sanitizer[row], warm.unchecked, "%.0f"),
+  }
+  first_rows[row] = {
+    title, harness.ratio(plain_first, 1e-3, "%.3f ms"), harness.ratio(median_of(firsts.checked, "wall"), plain_first),
+    harness.ratio(median_of(firsts.checked, "call"), 1e-6, "%.0f us"),
+    harness.ratio(median_of(later, "call"), 1e-6, "%.0f us"), verdict(firsts.checked[1], later),
   }
 end
+
+for _, group in ipairs { WORK.familiar, WORK.unfamiliar } do
+  local modules = {}
+  for turn = 1, FIRST_TURNS do modules[turn] = cuda.compile(group.source) end
+  for _, workload in ipairs(group) do
+    add_rows(modules, workload, group == WORK.unfamiliar and " *" or "")
+    collectgarbage()
+  end
+end
 harness.print_table(TITLE,
-  { "Kernel", "`checked = false`", "Checked", "Target", "With a timeout", "compute-sanitizer" }, rows)
+  { "Kernel", "`checked = false`", "Checked", "Target", "With a timeout", "compute-sanitizer" }, warm_rows)
+print()
+harness.print_table("The first launch of a geometry, with its proof, on the host's clock",
+  { "Kernel", "`checked = false`", "Checked", "The first call returns in", "A later one", "Proved" }, first_rows)
+print "\nThe prover was not built on the kernels with a *."
