@@ -7,8 +7,9 @@
 
 #include <string.h>
 
-/* A GPU's 2-D copy is slower than the engine, but below this it is not worth compiling a kernel. */
-enum { LARGEST_CASUAL_COPY = 4 << 20, NARROWEST_FAST_ROW = 512 };
+/* A GPU's 2-D copy is slower than the engine, and pays for each row however short it is. But up to so many bytes and
+ * rows, it is not worth compiling a kernel. */
+enum { LARGEST_CASUAL_COPY = 4 << 20, MOST_CASUAL_ROWS = 1 << 13, NARROWEST_FAST_ROW = 512 };
 
 /* One side of a copy: an array, or with no storage, packed host memory. */
 typedef struct Side {
@@ -46,8 +47,8 @@ static bool describe_as_rows(Side *to, Side *from) {
 static bool suits_device_copy(Side *to, Side *from) {
     if (!describe_as_rows(to, from)) return false;
     const Span *span = &to->span;
-    if (span->rows == 1 || span->rows * span->width <= LARGEST_CASUAL_COPY || (is_on_host(to) && is_on_host(from)))
-        return true;
+    bool is_casual = span->rows <= MOST_CASUAL_ROWS && span->rows * span->width <= LARGEST_CASUAL_COPY;
+    if (span->rows == 1 || is_casual || (is_on_host(to) && is_on_host(from))) return true;
     return span->width >= NARROWEST_FAST_ROW && (to->span.block->page_locked || from->span.block->page_locked);
 }
 
