@@ -56,6 +56,16 @@ describe("cuda.memcpy", function()
     assert.same({ { 1, 0 }, { 0, 256 } }, cuda.memcpy(m, cuda.memcpy(odd, "\1\0\0\0\0\0\0\1")):totable())
   end)
 
+  it("rounds a table's integers to float32 once, however large they are", function()
+    local a = cuda.memcpy(cuda.empty(3, "float32"), { (1 << 24) + 3, (1 << 60) + (1 << 36) + 1, -math.huge })
+    assert.same({ 2 ^ 24 + 4, 2 ^ 60 + 2 ^ 37, -math.huge }, a:totable())
+  end)
+
+  it("takes a string of several huge pages, which tobytes gives back", function()
+    local bytes = ("0123456"):rep(1 << 20)
+    assert.is_true(cuda.memcpy(cuda.empty(#bytes, "uint8"), bytes):tobytes() == bytes)
+  end)
+
   it("refuses sides that disagree", function()
     local m = cuda.zeros { 3, 4 }
     raises("shape", function() cuda.memcpy(m, cuda.zeros { 4, 3 }) end, "3 x 4", "4 x 3")

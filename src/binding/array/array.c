@@ -159,6 +159,28 @@ static char *with_huge_pages(char *bytes, size_t size) {
     return bytes;
 }
 
+typedef struct LuaAllocator {
+    lua_State *L;
+    lua_Alloc allocate;
+    void *context;
+} LuaAllocator;
+
+/* Stands in for the state's allocator for one call, and puts it back before anything can raise. */
+static void *allocate_with_huge_pages(void *context, void *old, size_t old_size, size_t size) {
+    const LuaAllocator *own = context;
+    lua_setallocf(own->L, own->allocate, own->context);
+    char *block = own->allocate(own->context, old, old_size, size);
+    return block ? with_huge_pages(block, size) : NULL;
+}
+
+/* Lua copies the buffer into a new string, whose memory only the allocator sees before it is filled. */
+static void push_buffer(lua_State *L, luaL_Buffer *buffer, size_t size) {
+    LuaAllocator own = {.L = L};
+    own.allocate = lua_getallocf(L, &own.context);
+    if (size >= HUGE_PAGE) lua_setallocf(L, allocate_with_huge_pages, &own);
+    luaL_pushresultsize(buffer, size);
+}
+
 static int array_tobytes(lua_State *L) {
     check_arity(L, "a:tobytes", 1);
     const Array *array = check_array(L, 1);
@@ -168,7 +190,7 @@ static int array_tobytes(lua_State *L) {
     luaL_Buffer buffer;
     if (!array_fetch(array, with_huge_pages(luaL_buffinitsize(L, &buffer, size), size), &error))
         return raise_error(L, &error);
-    luaL_pushresultsize(&buffer, size);
+    push_buffer(L, &buffer, size);
     return 1;
 }
 

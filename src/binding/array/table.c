@@ -3,6 +3,8 @@
 #include "runtime/ops/copy.h"
 
 #include <inttypes.h>
+#include <math.h>
+#include <string.h>
 
 enum { MOST_TABLE_ENTRIES = 1 << 28 };
 
@@ -114,9 +116,22 @@ typedef struct QuickReader {
     bool only_integers; /* the type was guessed from one */
 } QuickReader;
 
+/* The commonest case. Below 2^53 a double holds any integer, so it does not matter which kind of number Lua has. */
+static bool read_plain_float(lua_State *L, Dtype dtype, char *element) {
+    if (lua_type(L, -1) != LUA_TNUMBER) return false;
+    double value = lua_tonumber(L, -1);
+    if (!(fabs(value) < 0x1p53)) return false;
+    if (dtype == DTYPE_FLOAT32)
+        memcpy(element, &(float){(float)value}, sizeof(float));
+    else
+        memcpy(element, &value, sizeof value);
+    return true;
+}
+
 static bool read_number_quickly(const QuickReader *reader, char *element) {
     lua_State *L = reader->L;
     Dtype dtype = reader->layout.dtype;
+    if ((dtype == DTYPE_FLOAT32 || dtype == DTYPE_FLOAT64) && read_plain_float(L, dtype, element)) return true;
     if (lua_isinteger(L, -1))
         return (dtype != DTYPE_UINT64 || !is_small_negative(L, -1)) &&
                scalar_encode((Scalar){SCALAR_INTEGER, .integer = lua_tointeger(L, -1)}, dtype, element);
