@@ -214,6 +214,11 @@ __device__ __forceinline__ T checked_entry(const T *first, Index index, int64 co
     return check_index(index, count, base, status) ? entry(first, int64(index) - base, stride) : T();
 }
 
+template <class T, class Index>
+__device__ __forceinline__ T entry_or_zero(const T *first, Index index, int64 count, int64 base, int64 stride) {
+    return is_among(index, count, base) ? entry(first, int64(index) - base, stride) : T();
+}
+
 // 1 for an integer, 2 for a floating value, and 3 for a complex one.
 template <class T> __device__ __forceinline__ int kind_of(T) {
     return 1 + is_floating<T> + 2 * is_complex<T>;

@@ -60,6 +60,26 @@ describe("two GPUs", function()
   end)
 end)
 
+describe("a GPU", function()
+  it("copies a few short rows by itself, and many by a kernel", function()
+    on("{ {} }", [[
+      cuda.empty { 100, 5 }[{ {}, { 2, 3 } }]:contiguous()
+      assert.equal(0, mock.count "launches")
+      cuda.empty { 100000, 5 }[{ {}, { 2, 3 } }]:contiguous()
+      assert.equal(1, mock.count "launches")
+    ]])
+  end)
+
+  it("checks the indices of many long rows in a launch of its own, except in a graph", function()
+    on("{ {} }", [[
+      local a, picks = cuda.empty { 3, 1 << 13 }, cuda.empty(1 << 10, "int32")
+      a:take(picks)
+      assert.equal(2, mock.count "launches")
+      cuda.graph(function() return a:take(picks) end)
+    ]])
+  end)
+end)
+
 describe("a GPU without memory pools", function()
   it("allocates, copies, measures and frees plainly", function()
     on("{ { pools = false }, {} }", [[

@@ -39,6 +39,15 @@ describe("a:take", function()
     assert.error_matches(function() cuda.ones { 3, 0 }:take { 4 } end, "index error")
   end)
 
+  it("checks a few indices ahead of taking 32 MiB by them", function()
+    local a = cuda.range(1, 3 << 13, "int32"):reshape { 3, 1 << 13 }
+    local picks = cuda.range(1, 1 << 10) % 3 + 1
+    local taken <close> = cuda.stream():run(a.take, a, picks)
+    for _, row in ipairs { 1, 2, 3, 1 << 10 } do assert.same(a[picks[row]]:tobytes(), taken[row]:tobytes()) end
+    picks[700] = 1 << 30
+    assert.error_matches(function() a:take(picks) end, "index error: indices%[700%] is 1073741824")
+  end)
+
   it("refuses indices that are not integers", function()
     local a = cuda.ones(3)
     for _, indices in ipairs { 1, { 1.5 }, a, a:mask(">", 0) } do

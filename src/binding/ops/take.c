@@ -1,9 +1,14 @@
-/* a:take, as one formula: it checks each index, and reads the entry that lies so many strides after the first. */
+/* a:take, as a formula: it checks each index, and reads the entry that lies so many strides after the first. */
 #include "binding/ops/plan.h"
 #include "runtime/ops/copy.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+enum {
+    SMALLEST_CHECKED_EARLY = 32 << 20, /* bytes of the result */
+    LEAST_GROWTH = 16,                 /* from the bytes of the indices to those */
+};
 
 /* Three layouts of the result's shape. `first` and `indices` each stand still in the dimensions that come from the
  * other. */
@@ -57,35 +62,78 @@ static bool may_stray(const Gather *gather) {
            gather->count < (int64_t)1 << (8 * type->size);
 }
 
-/* Gives whether every index was in range. With no `array`, that is all it does. */
-static bool run_gather(lua_State *L, const Gather *gather, const Array *array) {
-    Dtype bits = dtype_of_bits(layout_itemsize(&gather->out.layout));
-    FormulaInput inputs[] = {
-        {"index", INPUT_ARRAY, gather->indices.layout.dtype},
-        {"count", INPUT_NUMBER, DTYPE_INT64},
-        {"base", INPUT_NUMBER, DTYPE_INT64},
-        {"stride", INPUT_NUMBER, DTYPE_INT64},
-        {"first", INPUT_ADDRESS, bits},
+enum { CHECK_INPUTS = 3, GATHER_INPUTS = 5 };
+
+/* The inputs of the formulas below. One that only checks has the first few. */
+typedef struct GatherInputs {
+    FormulaInput kinds[GATHER_INPUTS];
+    Operand values[GATHER_INPUTS];
+} GatherInputs;
+
+static GatherInputs list_inputs(const Gather *gather, const Array *array, const Array *indices) {
+    GatherInputs inputs = {
+        .kinds = {{"index", INPUT_ARRAY, indices->layout.dtype},
+                  {"count", INPUT_NUMBER, DTYPE_INT64},
+                  {"base", INPUT_NUMBER, DTYPE_INT64},
+                  {"stride", INPUT_NUMBER, DTYPE_INT64},
+                  {"first", INPUT_ADDRESS, dtype_of_bits(layout_itemsize(&gather->out.layout))}},
+        .values = {{.array = indices}, {0}, {0}, {0}, {.address = {array, &gather->first}}},
     };
-    FormulaText text = {
-        .expression = !array              ? "check_index(index, count, base, status)"
-                      : may_stray(gather) ? "checked_entry(first, index, count, base, stride, status)"
-                                          : "entry(first, index, stride)",
+    memcpy(inputs.values[1].number, &gather->count, sizeof(int64_t));
+    memcpy(inputs.values[2].number, &gather->base, sizeof(int64_t));
+    memcpy(inputs.values[3].number, &gather->stride, sizeof(int64_t));
+    return inputs;
+}
+
+static FormulaText text_of(const char *expression, const GatherInputs *inputs, int count, bool fallible) {
+    return (FormulaText){
+        .expression = expression,
         .preamble = "#include \"lib/arithmetic.cuh\"\n",
-        .dtype = bits,
+        .dtype = count == CHECK_INPUTS ? DTYPE_UINT8 : inputs->kinds[GATHER_INPUTS - 1].dtype,
         .failure = ERROR_INDEX,
-        .inputs = inputs,
-        .input_count = array ? 5 : 3,
-        .fallible = !array || may_stray(gather),
+        .inputs = inputs->kinds,
+        .input_count = count,
+        .fallible = fallible,
     };
-    Operand operands[] = {{.array = &gather->indices}, {0}, {0}, {0}, {.address = {array, &gather->first}}};
-    memcpy(operands[1].number, &gather->count, sizeof(int64_t));
-    memcpy(operands[2].number, &gather->base, sizeof(int64_t));
-    memcpy(operands[3].number, &gather->stride, sizeof(int64_t));
+}
+
+/* One formula, which checks as it goes. Gives whether every index was in range. */
+static bool run_gather(lua_State *L, const Gather *gather, const Array *array) {
+    GatherInputs inputs = list_inputs(gather, array, &gather->indices);
+    FormulaText text = text_of(may_stray(gather) ? "checked_entry(first, index, count, base, stride, status)"
+                                                 : "entry(first, index, stride)",
+                               &inputs, GATHER_INPUTS, may_stray(gather));
     Error error;
     unsigned status = 0;
-    if (!formula_apply(&text, &gather->out, operands, &status, &error)) raise_error(L, &error);
+    if (!formula_apply(&text, &gather->out, inputs.values, &status, &error)) raise_error(L, &error);
     return status == 0;
+}
+
+/* The same in two formulas: one checks the indices, and the other, if there is anything to take, takes it. */
+static bool check_then_gather(lua_State *L, const Gather *gather, const Array *array, const Array *indices) {
+    Placement placement = {.device = array_device(indices), .dtype = DTYPE_UINT8};
+    Array *verdicts = push_array(L, &placement, &indices->layout.shape);
+    GatherInputs checked = list_inputs(gather, array, indices), taken = list_inputs(gather, array, &gather->indices);
+    FormulaText check = text_of("check_index(index, count, base, status)", &checked, CHECK_INPUTS, true);
+    FormulaText work = text_of("entry_or_zero(first, index, count, base, stride)", &taken, GATHER_INPUTS, false);
+    Error error;
+    unsigned status = 0;
+    bool ok = shape_size(&gather->first.shape) == 0
+                  ? formula_apply(&check, verdicts, checked.values, &status, &error)
+                  : formula_apply_behind(&(FormulaCall){&check, verdicts, checked.values},
+                                         &(FormulaCall){&work, &gather->out, taken.values}, &status, &error);
+    if (!ok) raise_error(L, &error);
+    array_free(verdicts);
+    lua_pop(L, 1);
+    return status == 0;
+}
+
+/* Waiting for the gather itself leaves a GPU idle until the script's next launch. A check of its own avoids that, and
+ * is worth a launch where a few indices take a lot, as with long rows. */
+static bool suits_early_check(const Gather *gather, const Array *indices) {
+    int64_t bytes = layout_bytes(&gather->out.layout);
+    return may_stray(gather) && !array_session(indices)->recorder && bytes >= SMALLEST_CHECKED_EARLY &&
+           bytes / layout_bytes(&indices->layout) >= LEAST_GROWTH;
 }
 
 /* Pushes the result, and gives whether every index was in range. That is checked even if nothing is to be taken. */
@@ -96,15 +144,10 @@ static bool push_taken(lua_State *L, const Array *array, const Array *indices, i
     Placement placement = array_placement(array);
     gather.out = *push_array(L, &placement, &gather.first.shape);
     if (!storage_check_live(array->storage, &error)) raise_error(L, &error);
-    if (shape_size(&gather.first.shape) > 0) {
-        widen_elements(&gather, array);
-        return run_gather(L, &gather, array);
-    }
-    gather.indices = *indices;
-    gather.out = *push_array(L, &(Placement){.device = placement.device, .dtype = DTYPE_UINT8}, &indices->layout.shape);
-    bool in_range = run_gather(L, &gather, NULL);
-    lua_pop(L, 1);
-    return in_range;
+    if (shape_size(&gather.first.shape) == 0) return check_then_gather(L, &gather, array, indices);
+    widen_elements(&gather, array);
+    return suits_early_check(&gather, indices) ? check_then_gather(L, &gather, array, indices)
+                                               : run_gather(L, &gather, array);
 }
 
 static const Array *check_indices(lua_State *L, int index, const Array *array) {

@@ -55,3 +55,13 @@ typedef union Operand {
 bool formula_run(Formula *formula, const Array *out, const Operand *operands, unsigned *status, Error *error);
 /* Both steps, for a formula that is not worth keeping at hand. */
 bool formula_apply(const FormulaText *text, const Array *out, const Operand *operands, unsigned *status, Error *error);
+
+typedef struct FormulaCall {
+    const FormulaText *text;
+    const Array *out;
+    const Operand *operands;
+} FormulaCall;
+
+/* Queues a fallible `check`, and behind it `work`, which is not fallible and is safe whatever the check finds. It waits
+ * only for the check, so the device stays busy. Not for use while a graph records. */
+bool formula_apply_behind(const FormulaCall *check, const FormulaCall *work, unsigned *status, Error *error);

@@ -44,3 +44,29 @@ bool formula_apply(const FormulaText *text, const Array *out, const Operand *ope
     Formula *formula = formula_find(array_session(out), text, error);
     return formula && formula_run(formula, out, operands, status, error);
 }
+
+/* On a stream of its own, since on the current one the copy would come after all that has been queued. */
+static bool fetch_aside(const Array *reported, unsigned *status, Error *error) {
+    Session *session = array_session(reported);
+    Stream *current = session->stream, *side = stream_new(session, array_device(reported), STREAM_SIDE, NULL, error);
+    if (!side) return false;
+    session->stream = side;
+    bool ok = array_download(reported, status, error);
+    session->stream = current;
+    stream_release(side);
+    return ok;
+}
+
+bool formula_apply_behind(const FormulaCall *check, const FormulaCall *work, unsigned *status, Error *error) {
+    Session *session = array_session(check->out);
+    Formula *formula = formula_find(session, check->text, error);
+    Stream *stream = formula ? session_stream(session, array_device(check->out), error) : NULL;
+    Array reported = {0};
+    bool ok = stream && status_allocate(&reported, check->out, error) &&
+              run(formula, check->out, check->operands, &reported, error);
+    if (ok) stream_checkpoint(stream);
+    ok = ok && formula_apply(work->text, work->out, work->operands, NULL, error) &&
+         fetch_aside(&reported, status, error);
+    array_release(&reported);
+    return ok;
+}
