@@ -4,7 +4,8 @@
 //   RULE          one of those in reduce_rules.cuh
 //   PARTIAL       whether the pass reads an earlier one's totals instead of elements
 //   ACROSS        whether neighbours in memory belong to different outputs
-//   PACK          elements in one access
+//   CHANNELS      if not ACROSS, outputs whose elements take turns along the folded dimension, as in a row of pixels
+//   PACK          elements in one access, for each channel
 //   DEPTH         accesses that a thread has in flight
 //   PAIRS         whether floats are added as pairs of floats, and not as doubles
 #pragma once
@@ -15,7 +16,7 @@ typedef RULE Rule;
 typedef Rule::Total Total;
 typedef Choice<PARTIAL, Total, Element>::Type In;
 
-constexpr int OUTPUTS = ACROSS ? PACK : 1; // of a thread
+constexpr int OUTPUTS = ACROSS ? PACK : CHANNELS; // of a thread
 
 __device__ __forceinline__ ReduceLoop locate(const ReduceParams &p, uint64 rest) {
     ReduceLoop at = {};
@@ -40,7 +41,7 @@ struct Share {
     int first, step;
 };
 
-// `count` accesses of N elements, `stride` bytes apart.
+// `count` accesses of N elements for each channel, `stride` bytes apart.
 struct Run {
     const char *in;
     int64 count, stride;
@@ -61,22 +62,23 @@ template <class Batch> __device__ __forceinline__ void absorb(Total &total, cons
 }
 
 template <int N, int AHEAD> __device__ __forceinline__ void fold(Progress &progress, const Run &run, Share share) {
+    typedef Words<In, N * CHANNELS> Loaded;
     int64 leap = share.step * run.stride;
     const char *in = run.in + share.first * run.stride;
 #pragma unroll 1
     for (int64 at = share.first; at < run.count; at += AHEAD * share.step) {
-        Words<In, N> loaded[AHEAD] = {};
+        Loaded loaded[AHEAD] = {};
         int count = 0, left = min(run.count - at, int64(1 << 30));
 #pragma unroll
         for (int d = 0; d < AHEAD; d++, in += leap) {
             if (d * share.step >= left) continue;
-            loaded[d] = *(const Words<In, N> *)in;
+            loaded[d] = *(const Loaded *)in;
             count = d + 1;
         }
 #pragma unroll
         for (int output = 0; output < OUTPUTS; output++) {
-            int64 position = run.position + at * run.access_positions + output * run.element_positions;
-            Batch<Words<In, N>, ACROSS ? 1 : N, AHEAD> batch = {
+            int64 position = run.position + at * run.access_positions + (ACROSS ? output * run.element_positions : 0);
+            Batch<Loaded, ACROSS ? 1 : N, AHEAD, CHANNELS> batch = {
                 loaded, count, output, position, share.step * run.access_positions, run.element_positions,
                 progress.origins[output]};
             absorb(progress.totals[output], batch);
@@ -84,16 +86,17 @@ template <int N, int AHEAD> __device__ __forceinline__ void fold(Progress &progr
     }
 }
 
-// A row of consecutive elements is single ones up to an aligned address, then packs, then single ones again.
+// A row of consecutive elements is single ones up to an aligned address, then packs, then single ones again. A row with
+// several channels starts aligned.
 template <int N> __device__ __forceinline__ void fold_row(Progress &progress, const Run &row, Share share) {
-    int64 head = min(int64((0 - uint64(row.in)) % sizeof(Pack<In, N>) / sizeof(In)), row.count);
+    constexpr int64 SIZE = sizeof(In) * CHANNELS;
+    int64 head = CHANNELS > 1 ? 0 : min(int64((0 - uint64(row.in)) % sizeof(Pack<In, N>) / SIZE), row.count);
     int64 packs = uint64(row.count - head) / N, tail = head + packs * N, next = row.access_positions;
-    Run middle = {row.in + head * sizeof(In), packs, N * sizeof(In), row.position + head * next, N * next, next};
+    Run middle = {row.in + head * SIZE, packs, N * SIZE, row.position + head * next, N * next, next};
     fold<N, DEPTH>(progress, middle, share);
     if (packs * N == row.count) return;
-    fold<1, 1>(progress, {row.in, head, sizeof(In), row.position, next}, share);
-    fold<1, 1>(progress, {row.in + tail * sizeof(In), row.count - tail, sizeof(In), row.position + tail * next, next},
-               share);
+    fold<1, 1>(progress, {row.in, head, SIZE, row.position, next}, share);
+    fold<1, 1>(progress, {row.in + tail * SIZE, row.count - tail, SIZE, row.position + tail * next, next}, share);
 }
 
 // The lanes of a slot, whose number is a power of two, halve their totals until lane 0 has them all.

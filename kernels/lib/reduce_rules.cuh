@@ -60,9 +60,10 @@ template <class T, int N> struct Words {
     }
 };
 
-// What a thread has loaded for one of its results: N elements from `start` on, in each of the first `count` accesses.
-// An element's place counts them in that order, which is also the order of their positions.
-template <class Loaded, int N, int ACCESSES> struct Batch {
+// What a thread has loaded for one of its results: N elements, SPACING apart from `start` on, in each of the first
+// `count` accesses. The other accesses hold zeros. An element's place counts them in that order, which is also the
+// order of their positions.
+template <class Loaded, int N, int ACCESSES, int SPACING = 1> struct Batch {
     const Loaded (&loaded)[ACCESSES];
     int count, start;
     int64 position, access_positions, element_positions;
@@ -76,12 +77,35 @@ template <class Loaded, int N, int ACCESSES> struct Batch {
         for (int d = 0; d < ACCESSES; d++)
             if (d == 0 || d < count)
 #pragma unroll
-                for (int k = 0; k < N; k++) visit(loaded[d][start + k], d * N + k);
+                for (int k = 0; k < N; k++) visit(loaded[d][start + k * SPACING], d * N + k);
+    }
+    // For bytes in words. One instruction multiplies a word's four bytes by four weights and adds them up, so the
+    // weights are 1 for the batch's own bytes, and 0 for others.
+    __device__ __forceinline__ int32 sum_of_bytes() const {
+        typedef typename Choice<Limits<decltype(first())>::is_signed, int32, uint32>::Type Word;
+        Word sum = 0;
+#pragma unroll
+        for (int w = 0; w < (N - 1) * SPACING / 4 + 2; w++) {
+            Word weights = 0;
+#pragma unroll
+            for (int b = 0; b < 4; b++) {
+                int at = 4 * w + b - start % 4;
+                weights |= (at >= 0 && at < N * SPACING && at % SPACING == 0) << 8 * b;
+            }
+#pragma unroll
+            for (int d = 0; d < ACCESSES; d++)
+                if (weights != 0) sum = __dp4a(Word(loaded[d].words[start / 4 + w]), weights, sum);
+        }
+        return sum;
     }
     __device__ __forceinline__ int64 position_of(unsigned place) const {
         return position + place / N * access_positions + place % N * element_positions;
     }
 };
+
+template <class Batch> constexpr bool HAS_BYTES_IN_WORDS = false;
+template <class T, int M, int N, int ACCESSES, int SPACING>
+constexpr bool HAS_BYTES_IN_WORDS<Batch<Words<T, M>, N, ACCESSES, SPACING>> = sizeof(T) == 1 && M % 4 == 0;
 
 // A sum of floats with about twice their digits: `low` collects what each addition to `high` rounded away, which
 // Knuth's two-sum finds exactly. Unlike a double, it can overflow.
@@ -99,6 +123,7 @@ struct FloatPair {
 };
 
 template <class Total, class Batch> __device__ __forceinline__ Total sum_of(const Batch &batch) {
+    if constexpr (HAS_BYTES_IN_WORDS<Batch>) return batch.sum_of_bytes();
     if constexpr (IN_PAIRS) {
         FloatPair pair;
         batch.each([&](auto value, int) { pair.add(value); });

@@ -45,6 +45,34 @@ describe("reductions over a list of dimensions", function()
     check(agrees, "sum", cuda.randint({ 200, 150, 3 }, 0, 255, { dtype = "uint8", seed = 1 }), { 1, 2 })
   end))
 
+  it("agree with NumPy on the channels of long runs of pixels", numpy.compare(function(agrees)
+    for channels = 2, 7 do
+      local image = cuda.randint({ 3, 701, channels }, -128, 127, { dtype = "int8", seed = channels })
+      check(agrees, "sum", image, { 1, 2 })
+    end
+    local images = cuda.randint({ 2, 30016, 3 }, 0, 255, { dtype = "uint8", seed = 1 })
+    for _, name in ipairs { "mean", "var", "argmin" } do check(agrees, name, images, { 2 }) end
+    check(agrees, "mean", images[{ {}, { 1, 2051 } }], { 1, 2 })
+    check(agrees, "mean", images[{ {}, { 2, 2051 } }], { 1, 2 }) -- not aligned
+    check(agrees, "max", images:flip(1), { 1, 2, 3 })
+    check(agrees, "sum", cuda.randn({ 2051, 3 }, { seed = 1 }), { 1 })
+  end))
+
+  it("agree with NumPy on bytes, which are added a word at a time", numpy.compare(function(agrees)
+    for _, dtype in ipairs { "int8", "uint8" } do
+      local a = cuda.randint({ 2052, 7 }, 0, 255, { dtype = "uint8", seed = 1 }):view(dtype)
+      check(agrees, "sum", a, { 2 })
+      check(agrees, "sum", a:reshape { 7, -1 }, { 1 })
+      check(agrees, "mean", a:reshape { 12, -1 }, { 2 })
+    end
+  end))
+
+  it("add up so many long rows that fewer threads share each", function()
+    local column = cuda.range(1, cuda.device().limits.multiprocessors * 64, "int32"):unsqueeze(2)
+    local rows <close> = column + cuda.range(1, 1032, "int32")
+    assert.is_true(rows:sum(2):equals((column * 1032 + 1032 * 1033 // 2):astype "int64"))
+  end)
+
   it("agree with NumPy on many short rows", numpy.compare(function(agrees)
     check(agrees, "sum", cuda.randn({ 2051, 3 }, { seed = 1 }), { 2 })
     check(agrees, "var", cuda.randn({ 2051, 10 }, { seed = 1 }), { 2 })

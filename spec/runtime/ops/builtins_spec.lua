@@ -19,8 +19,8 @@ describe("built-in kernels under the cpu's checks #cpu", function()
     scratch.output_of(script, CHECKED)
   end)
 
-  for _, path in ipairs { "ops/astype", "array/copies", "ops/map", "ops/operators", "ops/reductions", "ops/take",
-    "ops/three_kernels", "../runtime/ops/engine", "../runtime/fuse/kernels" } do
+  for _, path in ipairs { "ops/astype", "array/copies", "ops/folds", "ops/map", "ops/operators",
+    "ops/reductions", "ops/take", "ops/three_kernels", "../runtime/ops/engine", "../runtime/fuse/kernels" } do
     it("raise nothing in the specs of " .. path:match("[^/]*$"):gsub("_", " "), function()
       -- The specs of marks compute with never-written values on purpose.
       local command = "%s %s spec/support/run.lua --filter-out=never%%-written spec/binding/%s_spec.lua"

@@ -23,9 +23,12 @@ enum {
     BLOCKS_ACROSS = 8,      /* and where it leaves many, which the next pass must read */
     SLOTS_ACROSS = 32,      /* neighbours in memory that a block reads together, where they are different outputs */
     MOST_PACKED_ACROSS = 4, /* each has a total of its own, in registers and in shared memory */
+    MOST_CHANNELS = 8,      /* likewise */
     MOST_PARTS = 65535,
-    SMALLEST_TUNED = 2048, /* elements; fewer take no longer than a launch, and so share one kernel */
-    MOST_ROW_BYTES = 256,  /* for a thread of reduce_rows.cuh */
+    WARP_LANES = 32,
+    RESIDENT_THREADS = 2048, /* the most that a multiprocessor holds */
+    SMALLEST_TUNED = 2048,   /* elements; fewer take no longer than a launch, and so share one kernel */
+    MOST_ROW_BYTES = 256,    /* for a thread of reduce_rows.cuh */
 };
 
 static const struct {
@@ -50,7 +53,8 @@ typedef struct Pass {
 /* How a pass is shared among threads. */
 typedef struct PassGeometry {
     bool is_across;             /* neighbours in memory belong to different results, as in the sums of columns */
-    int64_t pack;               /* elements in one access */
+    int64_t channels;           /* otherwise, results whose elements take turns, and which a thread takes together */
+    int64_t pack;               /* elements in one access, for each channel */
     int64_t depth;              /* accesses that a thread has in flight */
     int64_t lanes;              /* threads of a block that share a result; together they are a slot */
     int64_t slots, block_slots; /* in all, and in one block */
@@ -114,6 +118,13 @@ static int64_t count_outputs(const ReduceParams *params) {
 
 /* ---- Geometry ---- */
 
+/* How many pieces of this size fill whole accesses. */
+static int64_t fewest_for_accesses(int64_t bytes) {
+    int64_t count = 1;
+    while (count * bytes % ACCESS_BYTES != 0) count *= 2;
+    return count;
+}
+
 static int64_t pack_along(const Pass *pass, int64_t size) {
     const ReduceLoop *folded = &pass->params.folded;
     return folded->in == size && folded->extent * size >= (int64_t)DEPTH * ACCESS_BYTES ? MAX(ACCESS_BYTES / size, 1)
@@ -132,15 +143,57 @@ static int64_t pack_across(const Pass *pass, int64_t size) {
     return offsets % (uint64_t)(pack * size) == 0 ? pack : 1;
 }
 
-static PassGeometry choose_geometry(const Pass *pass) {
+/* The last bits of a sum of doubles show in which order it was added, so they keep to the plain geometry. Narrower
+ * elements have totals with digits to spare. */
+static bool may_regroup(const Pass *pass) {
+    return !pass->is_partial && dtypes[pass->dtype].size < 8;
+}
+
+/* How many channels the folded dimension has, if it is a long, aligned run of pixels; or else 1. Across, each thread
+ * would load only one channel of a pixel, or one small pixel. */
+static int64_t count_channels(const Pass *pass, int64_t size) {
+    const ReduceParams *params = &pass->params;
+    const ReduceLoop *pixel = &params->kept[0];
+    if (!may_regroup(pass) || params->kept_rank == 0 || params->folded.extent < SMALLEST_TUNED) return 1;
+    if (pixel->in != size || pixel->position != 0 || params->folded.in != pixel->extent * size) return 1;
+    uint64_t starts = (uintptr_t)array_address(pass->in);
+    for (int d = 1; d < params->kept_rank; d++) starts |= (uint64_t)params->kept[d].in;
+    bool suits = pixel->extent <= MOST_CHANNELS && params->folded.in % ACCESS_BYTES != 0 && starts % ACCESS_BYTES == 0;
+    return suits && !array_may_be_unwritten(pass->in) ? pixel->extent : 1;
+}
+
+/* Fills in how a thread reads, and gives the accesses that it takes to read a slot's elements. */
+static int64_t choose_accesses(const Pass *pass, PassGeometry *geometry) {
     const ReduceParams *params = &pass->params;
     int64_t size = pass->is_partial ? total_size(pass) : dtypes[pass->dtype].size;
-    PassGeometry geometry = {.is_across =
-                                 params->kept_rank > 0 && llabs(params->kept[0].in) < llabs(params->folded.in)};
+    geometry->channels = count_channels(pass, size);
+    if (geometry->channels > 1) {
+        geometry->pack = fewest_for_accesses(params->folded.in);
+        geometry->depth = MAX((int64_t)DEPTH * ACCESS_BYTES / (geometry->pack * params->folded.in), 1);
+        return params->folded.extent * params->folded.in / ACCESS_BYTES;
+    }
     bool is_small = count_outputs(params) * params->folded.extent < SMALLEST_TUNED;
-    geometry.pack = is_small ? 1 : geometry.is_across ? pack_across(pass, size) : pack_along(pass, size);
-    geometry.slots = count_outputs(params) / (geometry.is_across ? geometry.pack : 1);
-    int64_t accesses = params->folded.extent / (geometry.is_across ? 1 : geometry.pack);
+    geometry->is_across = params->kept_rank > 0 && llabs(params->kept[0].in) < llabs(params->folded.in);
+    geometry->pack = is_small ? 1 : geometry->is_across ? pack_across(pass, size) : pack_along(pass, size);
+    int64_t accesses = params->folded.extent / (geometry->is_across ? 1 : geometry->pack);
+    geometry->depth = is_small || accesses <= SHALLOW ? SHALLOW : DEPTH;
+    return accesses;
+}
+
+/* A thread loads nothing while it starts, or while its slot joins totals. So where there are rows enough to fill the
+ * device, fewer lanes each take several turns. */
+static void lengthen_shares(const Pass *pass, PassGeometry *geometry) {
+    int64_t filling = (int64_t)array_device(pass->in)->limits.multiprocessors * RESIDENT_THREADS;
+    if (geometry->is_across || geometry->parts > 1 || !may_regroup(pass)) return;
+    while (geometry->lanes > WARP_LANES && geometry->slots * geometry->lanes / 2 >= filling) geometry->lanes /= 2;
+    geometry->block_slots = MIN(geometry->slots, REDUCE_THREADS / geometry->lanes);
+}
+
+static PassGeometry choose_geometry(const Pass *pass) {
+    const ReduceParams *params = &pass->params;
+    PassGeometry geometry = {0};
+    int64_t accesses = choose_accesses(pass, &geometry);
+    geometry.slots = count_outputs(params) / (geometry.is_across ? geometry.pack : geometry.channels);
     int64_t least_slots = geometry.is_across ? MIN(geometry.slots, SLOTS_ACROSS) : 1;
     geometry.lanes = power_of_two_for(accesses / DEPTH, REDUCE_THREADS / least_slots);
     geometry.block_slots = MIN(geometry.slots, REDUCE_THREADS / geometry.lanes);
@@ -148,9 +201,9 @@ static PassGeometry choose_geometry(const Pass *pass) {
         (int64_t)array_device(pass->in)->limits.multiprocessors * (geometry.is_across ? BLOCKS_ACROSS : BLOCKS_ALONG);
     int64_t parts = wanted / (int64_t)divide_up((uint64_t)geometry.slots, (uint64_t)geometry.block_slots);
     parts = MIN(parts, accesses / (geometry.lanes * LEAST_ACCESSES));
-    geometry.depth = is_small || accesses <= SHALLOW ? SHALLOW : DEPTH;
     /* A few thousand totals are quicker for one block than for yet another pass. */
     geometry.parts = pass->is_partial && params->folded.extent <= MOST_PARTS ? 1 : MAX(1, MIN(parts, MOST_PARTS));
+    lengthen_shares(pass, &geometry);
     return geometry;
 }
 
@@ -180,8 +233,7 @@ static int64_t count_short_rows(const Pass *pass) {
     bool is_dense = pass->params.kept_rank == 1 && !pass->pending && row->in == size && rows->in == bytes &&
                     rows->out == layout_itemsize(&pass->result->layout);
     if (!is_dense || rows->extent < SMALLEST_TUNED || (uintptr_t)array_address(pass->in) % ACCESS_BYTES != 0) return 0;
-    int64_t count = 1;
-    while (count * bytes % ACCESS_BYTES != 0) count *= 2;
+    int64_t count = fewest_for_accesses(bytes);
     return count * bytes <= MOST_ROW_BYTES && !array_may_be_unwritten(pass->in) ? count : 0;
 }
 
@@ -195,8 +247,9 @@ static bool fold_short_rows(const Pass *pass, int64_t rows, Error *error) {
 }
 
 static bool launch_pass(const Pass *pass, const PassGeometry *geometry, const Array *out, Error *error) {
-    Phrase more = phrase("#define PARTIAL %d\n#define ACROSS %d\n#define PACK %d\n#define DEPTH %d", pass->is_partial,
-                         geometry->is_across, (int)geometry->pack, (int)geometry->depth);
+    Phrase more = phrase(
+        "#define PARTIAL %d\n#define ACROSS %d\n#define CHANNELS %d\n#define PACK %d\n#define DEPTH %d",
+        pass->is_partial, geometry->is_across, (int)geometry->channels, (int)geometry->pack, (int)geometry->depth);
     DeviceKernel *kernel = find_kernel(pass, "lib/reduce.cuh", more, error);
     ReduceParams params = pass->params;
     params.slots = geometry->slots;
