@@ -48,14 +48,29 @@ local function are_channels(list, dimension, result)
   return #list <= MOST_CHANNELS and result.size >= SMALLEST_INTERLEAVED
 end
 
+---What `wanted ? a : b` gives. The assembler would make that two loads into one register, of which the second waits
+---for the first.
+local PICK = [[
+template <class T> __device__ T pick(bool wanted, T a, T b) {
+  unsigned words[2][(sizeof(T) + 3) / 4] = {};
+  memcpy(words[0], &a, sizeof a);
+  memcpy(words[1], &b, sizeof b);
+  for (int i = 0; i < (sizeof(T) + 3) / 4; i++)
+    words[0][i] = __byte_perm(words[0][i], words[1][i], wanted ? 0x3210 : 0x7654);
+  memcpy(&a, words[0], sizeof a);
+  return a;
+}]]
+
+---Works on transposed views, in which the channel is the first index. Naming the others would keep the engine from
+---merging their dimensions.
 local function interleave(list, result)
-  local inputs, choices, indices = {}, {}, {}
-  for d = 1, result.ndim do indices[d] = "i" .. d end
+  local inputs, choice = {}, "x1"
   for i, part in ipairs(list) do
-    inputs["x" .. i] = part
-    choices[i] = (i < #list and ("int(i%d) == %d ? "):format(result.ndim, i - 1) or "") .. "x" .. i
+    inputs["x" .. i] = part:transpose()
+    if i > 1 then choice = ("pick(int(channel) == %d, x%d, %s)"):format(i - 1, i, choice) end
   end
-  return cuda.map(table.concat(choices, " : "), inputs, { out = result, indices = indices })
+  cuda.map(choice, inputs, { out = result:transpose(), indices = { "channel" }, preamble = PICK })
+  return result
 end
 
 ---The shapes have been checked.
