@@ -33,7 +33,7 @@ describe("guarded code assembles #cpu", function()
     assert.same({}, assemble(folder:write("cases.cu", all_cases())))
   end)
 
-  for _, name in ipairs { "origins", "rounding", "matrices", "control", "destructors" } do
+  for _, name in ipairs { "origins", "rounding", "matrices", "control", "destructors", "long_loops" } do
     it("for " .. name .. ".cu", function() assert.same({}, assemble("spec/guard/" .. name .. ".cu")) end)
   end
 

@@ -62,11 +62,17 @@ describe("the prover", function()
     assert.same(wanted, prove(launches))
   end)
 
-  it("does not pass a block too large for its shared array, a wrong pitch, or a very long loop", function()
-    assert.same({ false, false, false }, prove {
+  it("does not pass a block too large for its shared array, or a wrong pitch", function()
+    assert.same({ false, false }, prove {
       "reduce 40 512 0 4000000 1000000 4",
       "negate 4,13 32,8 0 100,100,512 256 100,100,512 512 100 100",
-      "counted 1 1 0 4000000000 4 0 1000000000",
+    })
+  end)
+
+  it("passes a very long loop, unless it is an inner one, which would not poll", function()
+    assert.same({ true, false, true, false }, prove {
+      "counted 1 1 0 4000000000 4 0 1000000000", "counted 1 1 0 3999999996 4 0 1000000000",
+      "nested 1 1 0 4000000000 4 1000000 1000", "nested 1 1 0 4000000000 4 10 100000000",
     })
   end)
 
@@ -150,5 +156,52 @@ describe("a launch that is repeated until it is proved", function()
     repeated(gather, indices, values, out)
     indices[2] = 4
     guarded.raises({ "bounds error", "values[4]" }, gather, indices, values, out)
+  end)
+end)
+
+describe("a launch of few threads that loop", function()
+  local long_loops = guarded.kernels "long_loops"
+
+  -- How many proved launches it makes.
+  local function count_proved(...)
+    local before = internal.proved_launches()
+    assert(pcall(...))
+    return internal.proved_launches() - before
+  end
+
+  it("is proved at once if they run long, but not if they are brief", function()
+    local launch, values, out = long_loops.sum { grid = 1, block = 2 }, cuda.ones(20000, "int32"), guarded.ints(2)
+    assert.same({ 1, 20000 }, { count_proved(launch, values, 20000, out), out[2] })
+    assert.same({ 0, 10 }, { count_proved(launch, values, 10, out), out[2] })
+  end)
+
+  it("gives the right result if they run so long that they must poll", function()
+    local values, out = cuda.range(1, 100), guarded.ints(2)
+    local launch = long_loops.sum_until { grid = 1, block = 2 }
+    assert.same({ 1, 5050 * 300 }, { count_proved(launch, values, 100, 5050 * 300, out), out[2] })
+    guarded.raises({ "bounds error", "values[100]" }, launch, values, 101, 5050 * 300, out)
+  end)
+
+  for _, name in ipairs { "flat", "nested", "jumbled" } do
+    it("ends when another thread faults, in a " .. name .. " loop", function()
+      local gave_up, launch = guarded.ints(1), long_loops[name] { grid = 1, block = 64 }
+      local texts, at = { "bounds error", "values[7]" }, cuda.full(1, 7, "int32")
+      assert.equal(1, count_proved(guarded.raises, texts, launch, guarded.ints(4), at, gave_up))
+      assert.equal(0, gave_up[1])
+    end)
+  end
+
+  it("stops at Ctrl-C", function()
+    local output = scratch.output_of [[
+      local cuda, internal = require "cudalua", require("cudalua.core").internal
+      local launch = cuda.compile_file("spec/guard/long_loops.cu"):kernel "nested" { grid = 1, block = 64 }
+      local values, at, gave_up = cuda.zeros(4, "int32"), cuda.zeros(1, "int32"), cuda.ones(1, "int32")
+      launch(values, at, gave_up)
+      gave_up[1] = 0
+      local killer <close> = io.popen "sleep 0.3; kill -INT $PPID"
+      pcall(function() pcall(launch, values, at, gave_up) for _ = 1, 1000 do end end)
+      print(gave_up[1], internal.proved_launches())
+    ]]
+    assert.matches("0\t2\n$", output)
   end)
 end)

@@ -98,6 +98,13 @@ local PROBES = {
     [[_Pragma("unroll 1") for (int use = 0, fetch = 0, skip = t >> 7; use < a; use++, skip += 2) {
         _Pragma("unroll 1") for (; fetch < use + b; fetch++) out[t] += v[fetch + skip];
         __syncthreads(); }]], right = { size = 302, a = 100, b = 4 }, wrong = { size = 301 } },
+  { "the last turn of a loop that is long enough to poll",
+    [[_Pragma("unroll 1") for (int k = a; k > 0; k--) { if (v[k >> 22] == 0) break; out[t] = k; __syncthreads(); }]],
+    right = { a = (1 << 30) - 1 }, wrong = { a = 1 << 30 } },
+  { "a loop inside one that is long enough to poll",
+    [[_Pragma("unroll 1") for (int k = 0; k < a; k++) {
+        _Pragma("unroll 1") for (int n = 0; n < b; n++) out[t] += v[n];
+        if (out[t] == 0) break; __syncthreads(); }]], right = { size = 10, a = 1 << 30, b = 10 }, wrong = { b = 11 } },
   { "a product that only unrolling can bound",
     '_Pragma("unroll 1") for (int k = 0; k < a; k++) out[t] += v[k * (15 - k)];',
     right = { size = 57, a = 16 }, wrong = { size = 56 } },

@@ -17,6 +17,7 @@ typedef enum GuardVariant {
     VARIANT_DENSE,    /* every check, for a launch whose arrays have no padding */
     VARIANT_PITCHED,  /* every check, for any launch; the dense one serves where it would be the same */
     VARIANT_LEAN,     /* for a launch that the prover has passed: only what depends on data is checked */
+    VARIANT_POLLING,  /* like the lean one, for threads that run so long that their proved loops must poll too */
     VARIANT_OVERREAD, /* like the pitched one, but a read out of bounds gives zeros */
     VARIANT_COUNT,
 } GuardVariant;
@@ -75,15 +76,33 @@ typedef struct GuardCase {
     bool is_hurried; /* only the quick attempt is made: the others may take milliseconds */
 } GuardCase;
 
-/* Gives 0 unless the lean variant may run it; else the most instructions that a thread runs outside the loops that
- * poll and outside calls. The plan's `provable` is set. */
-uint32_t guard_prove(const GuardPlan *plan, const GuardCase *launch);
+/* A thread may run this many instructions without polling, and a launch can still be stopped in good time. */
+enum { MOST_UNPOLLED_WORK = 1 << 24 };
+
+typedef struct GuardProof {
+    bool holds;
+    /* The most instructions that a thread runs, outside calls and the loops that data end. Anything above
+     * MOST_UNPOLLED_WORK means just that it is more. A proof that fails has counted only as far as it got. */
+    uint32_t work;
+} GuardProof;
+
+/* The plan's `provable` is set. */
+GuardProof guard_prove(const GuardPlan *plan, const GuardCase *launch);
 /* Launches with equal keys have equal proofs. */
 size_t guard_case_words(const GuardPlan *plan);
 void guard_case_key(const GuardPlan *plan, const GuardCase *launch, GuardWord *key);
 
 /* Those of the wanted variants that the kernel has. */
 GuardVariants guard_variants(const GuardPlan *plan, GuardVariants wanted);
+
+/* Whether the launch may run with no poll in its proved loops. */
+static inline bool proof_is_short(GuardProof proof) {
+    return proof.holds && proof.work <= MOST_UNPOLLED_WORK;
+}
+
+static inline bool variant_is_proved(GuardVariant variant) {
+    return variant == VARIANT_LEAN || variant == VARIANT_POLLING;
+}
 
 static inline bool variant_has_pitches(GuardVariant variant) {
     return variant == VARIANT_PITCHED || variant == VARIANT_OVERREAD;

@@ -258,6 +258,12 @@ local STATEMENTS = {
     return ("ROLLED for (int %s = 0, %s = 0; %s < %s; %s++) { ROLLED for (; %s < %s + %s && %s < %s; %s++) %s MARK }")
       :format(k, n, k, last, k, n, k, ahead, chance(0.5) and n or 0, last, n, memory.access(inner[#inner], scope))
   end,
+  -- A loop that may be long, so that its proved launch has to poll. Data end it early: u[0] is 0.
+  function(_, scope, inside)
+    local inner, k = with(scope, 4)
+    return ("ROLLED for (int r = 0; r < 1 << 30; r++) { if (r > u[0] + 3) break; int %s = r %% 4; MARK %s }")
+      :format(k, inside(inner))
+  end,
   -- These may miss their end, or wrap past it. It is then a bad access that stops them.
   function(memory, scope)
     local inner, k = with(scope, 1 << 15)
@@ -275,7 +281,7 @@ local STATEMENTS = {
 function statement(memory, scope, depth)
   if depth == 0 then return access(memory, scope) end
   local function inside(inner) return statement(memory, inner, depth - 1) end
-  local kind = pick { 1, 1, 2, 2, 2, 3, 3, 4, 5, 6, 6, 6, 7, 8, 8, 9, 10, 10, 11, 12, 13, 14 }
+  local kind = pick { 1, 1, 2, 2, 2, 3, 3, 4, 5, 6, 6, 6, 7, 8, 8, 9, 10, 10, 11, 12, 13, 14, 15 }
   return STATEMENTS[kind](memory, scope, inside)
 end
 

@@ -94,7 +94,7 @@ static bool is_proved(const GuardPlan *plan, const Signature *kernel, char **res
         memcpy(params + kernel->params[i].offset, given, MIN(kernel->params[i].type->size, sizeof *given));
     }
     GuardCase launch = {{grid[0], grid[1], 1}, {block[0], block[1], 1}, shared[0], params, pointers, pitches, false};
-    return plan->provable && guard_prove(plan, &launch);
+    return plan->provable && guard_prove(plan, &launch).holds;
 }
 
 static bool prove(const Subject *subject, Error *error) {

@@ -83,8 +83,8 @@ static inline GuardWord binding_tag(const Launch *launch, int index) {
 }
 
 /* proofs.c: `pointers` is followed by the pitches, and the plan's `provable` is set. Gives what guard_prove
- * does, or 0 if the launch is not worth a proof. */
-uint32_t proved_work(GuardedKernel *kernel, const Launch *launch, const GuardPointer *pointers);
+ * does, or a proof that does not hold if the launch is not worth one. */
+GuardProof find_launch_proof(GuardedKernel *kernel, const Launch *launch, const GuardPointer *pointers);
 
 /* describe.c */
 void guarded_describe(const GuardSlot *slot, Fault *fault);

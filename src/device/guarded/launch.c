@@ -17,9 +17,9 @@ static unsigned choose_poll_mask(const GuardPlan *plan, const Launch *launch) {
 }
 
 /* Whether a proved launch ends so soon that nobody would want to stop it: 2^38 instructions take tens of ms. */
-static bool is_brief(const GuardPlan *plan, const Launch *launch, uint32_t work) {
+static bool is_brief(const GuardPlan *plan, const Launch *launch, GuardProof proof) {
     double threads = (double)dim3_count(launch->grid) * (double)round_up(dim3_count(launch->block), 32);
-    return plan->proof_bounds_time && threads * work <= 0x1p38;
+    return proof_is_short(proof) && plan->proof_bounds_time && threads * proof.work <= 0x1p38;
 }
 
 static GuardWord nanoseconds(double seconds) {
@@ -103,10 +103,13 @@ static bool launch_checked(DeviceStream *stream, GuardedKernel *kernel, Launch *
     GuardVariant variant = allows(launch->allowed, ERROR_BOUNDS) ? VARIANT_OVERREAD
                            : is_pitched                          ? VARIANT_PITCHED
                                                                  : VARIANT_DENSE;
-    uint32_t work = may_be_lean(plan, launch, variant) ? proved_work(kernel, launch, pointers) : 0;
-    if (work && is_brief(plan, launch, work)) extra->poll_mask = 0;
-    if (work && plan->proof_fits_plain && extra->poll_mask == 0) return launch_variant(stream, launch, error);
-    if (work && plan->symbols[VARIANT_LEAN] && has_room(kernel, VARIANT_LEAN, launch)) variant = VARIANT_LEAN;
+    GuardProof proof = {0};
+    if (may_be_lean(plan, launch, variant)) proof = find_launch_proof(kernel, launch, pointers);
+    if (is_brief(plan, launch, proof)) extra->poll_mask = 0;
+    if (proof_is_short(proof) && plan->proof_fits_plain && extra->poll_mask == 0)
+        return launch_variant(stream, launch, error);
+    GuardVariant proved = proof_is_short(proof) ? VARIANT_LEAN : VARIANT_POLLING;
+    if (proof.holds && plan->symbols[proved] && has_room(kernel, proved, launch)) variant = proved;
     if (!choose_kernel(stream, kernel, variant, launch, error)) return false;
     launch->params = params;
     launch->params_size = guard_params_size(plan, variant);

@@ -14,6 +14,11 @@ static const struct {
     uint64_t medium, huge;
 } threads_if_looping[] = {[false] = {1 << 20, 1 << 26}, [true] = {1 << 15, 1 << 22}};
 
+/* A few threads that loop can make a large launch too, which only the prover can tell. So a quick attempt looks at each
+ * new launch of a kernel with loops, and counts it as a medium one if a thread may run LONG_THREAD instructions. A look
+ * that fails, or that took longer than the launch will, is followed by a pause of PAUSE_PER_LOOK such looks. */
+enum { LONG_THREAD = 1 << 13, PAUSE_PER_LOOK = 64, THREAD_INSTRUCTIONS_PER_SECOND = 400000000 };
+
 /* A thorough attempt may take milliseconds. A kernel's first is small beside compiling it, and is made at once. The
  * more time they have taken, the more often a launch must have come back. */
 enum { REPEATS_FOR_EACH_SECOND = 250, MOST_REPEATS = 256 };
@@ -21,13 +26,15 @@ enum { REPEATS_FOR_EACH_SECOND = 250, MOST_REPEATS = 256 };
 typedef struct CachedProof {
     int launches; /* 0 for an empty place */
     bool was_tried, was_tried_thoroughly;
-    uint32_t work; /* from guard_prove */
+    bool is_earned; /* the launch is large enough, or has come back often enough, to run without its checks */
+    GuardProof found;
 } CachedProof;
 
 typedef struct ProofCache {
     size_t words;
     int oldest, unused_proofs;
-    double seconds; /* spent on proofs that could be thorough */
+    double seconds;   /* spent on proofs that could be thorough */
+    double next_look; /* when the pause ends */
     CachedProof proofs[REMEMBERED];
     GuardWord keys[]; /* one for each proof, then the current launch's */
 } ProofCache;
@@ -67,31 +74,62 @@ static bool deserves_proof(const GuardedKernel *kernel, const Launch *launch, in
     return has_threads(launch, were_wasted ? threads_if_looping[loops].huge : threads_if_looping[loops].medium);
 }
 
-static bool deserves_thorough_proof(const GuardedKernel *kernel, const Launch *launch, int launches) {
-    if (launches >= MOST_REPEATS || proves_at_once) return true;
-    return launches > kernel->proofs->seconds * REPEATS_FOR_EACH_SECOND &&
-           has_threads(launch, threads_if_looping[kernel->plan->may_run_long].medium);
+static bool has_long_threads(const CachedProof *proof) {
+    return proof->found.work >= LONG_THREAD;
 }
 
-static COLD void try_proof(const GuardedKernel *kernel, const Launch *launch, GuardCase *question, CachedProof *proof) {
-    ProofCache *cache = kernel->proofs;
-    question->is_hurried = !deserves_thorough_proof(kernel, launch, proof->launches);
-    if (proof->was_tried && question->is_hurried) return;
-    cache->unused_proofs = MIN(cache->unused_proofs + !proof->was_tried, MOST_UNUSED_PROOFS);
+static bool deserves_thorough_proof(const GuardedKernel *kernel, const Launch *launch, const CachedProof *proof) {
+    if (proof->launches >= MOST_REPEATS || proves_at_once) return true;
+    return proof->launches > kernel->proofs->seconds * REPEATS_FOR_EACH_SECOND &&
+           (has_long_threads(proof) || has_threads(launch, threads_if_looping[kernel->plan->may_run_long].medium));
+}
+
+/* Gives the seconds that it took. */
+static COLD double try_proof(const GuardPlan *plan, GuardCase *question, bool is_hurried, CachedProof *proof) {
     double start = monotonic_seconds();
-    proof->work = guard_prove(kernel->plan, question);
+    question->is_hurried = is_hurried;
+    proof->found = guard_prove(plan, question);
     proof->was_tried = true;
-    proof->was_tried_thoroughly = !question->is_hurried;
-    if (!question->is_hurried) cache->seconds += monotonic_seconds() - start;
+    proof->was_tried_thoroughly = !is_hurried;
+    return monotonic_seconds() - start;
 }
 
-uint32_t proved_work(GuardedKernel *kernel, const Launch *launch, const GuardPointer *pointers) {
+static void look_for_long_threads(const GuardedKernel *kernel, GuardCase *question, CachedProof *proof) {
+    ProofCache *cache = kernel->proofs;
+    if (proof->was_tried || !kernel->plan->may_run_long || monotonic_seconds() < cache->next_look) return;
+    double seconds = try_proof(kernel->plan, question, true, proof);
+    proof->is_earned = has_long_threads(proof);
+    bool was_repaid = proof->found.holds && proof->found.work > seconds * THREAD_INSTRUCTIONS_PER_SECOND;
+    if (!was_repaid) cache->next_look = monotonic_seconds() + PAUSE_PER_LOOK * seconds;
+}
+
+static bool is_final(const CachedProof *proof) {
+    return proof_is_short(proof->found) || proof->was_tried_thoroughly;
+}
+
+/* Counts the launch, and makes whatever attempt it has earned by now. */
+static void advance_proof(const GuardedKernel *kernel, const Launch *launch, GuardCase *question, CachedProof *proof) {
+    ProofCache *cache = kernel->proofs;
+    proof->launches++;
+    if (!proof->is_earned && deserves_proof(kernel, launch, proof->launches)) {
+        proof->is_earned = true;
+        cache->unused_proofs = MIN(cache->unused_proofs + 1, MOST_UNUSED_PROOFS);
+    }
+    if (!proof->is_earned) look_for_long_threads(kernel, question, proof);
+    if (!proof->is_earned || is_final(proof)) return;
+    if (deserves_thorough_proof(kernel, launch, proof))
+        cache->seconds += try_proof(kernel->plan, question, false, proof);
+    else if (!proof->was_tried)
+        try_proof(kernel->plan, question, true, proof);
+}
+
+GuardProof find_launch_proof(GuardedKernel *kernel, const Launch *launch, const GuardPointer *pointers) {
     const GuardPlan *plan = kernel->plan;
-    if (!plan->may_run_long && !has_threads(launch, FEW_THREADS) && !proves_at_once) return 0;
+    if (!plan->may_run_long && !has_threads(launch, FEW_THREADS) && !proves_at_once) return (GuardProof){0};
     if (!kernel->proofs) {
         size_t words = guard_case_words(plan);
         kernel->proofs = calloc(1, sizeof(ProofCache) + (REMEMBERED + 1) * words * sizeof(GuardWord));
-        if (!kernel->proofs) return 0;
+        if (!kernel->proofs) return (GuardProof){0};
         kernel->proofs->words = words;
     }
     GuardCase question = {.grid = {launch->grid.x, launch->grid.y, launch->grid.z},
@@ -103,9 +141,9 @@ uint32_t proved_work(GuardedKernel *kernel, const Launch *launch, const GuardPoi
     GuardWord *key = kernel->proofs->keys + REMEMBERED * kernel->proofs->words;
     guard_case_key(plan, &question, key);
     CachedProof *proof = find_proof(kernel->proofs, key);
-    if (proof->was_tried) kernel->proofs->unused_proofs = 0;
-    if (!proof->work && !proof->was_tried_thoroughly && deserves_proof(kernel, launch, ++proof->launches))
-        try_proof(kernel, launch, &question, proof);
-    if (proof->work) proved_launches++;
-    return proof->work;
+    if (proof->is_earned) kernel->proofs->unused_proofs = 0;
+    if (!proof->is_earned || !is_final(proof)) advance_proof(kernel, launch, &question, proof);
+    if (!proof->is_earned || !proof->found.holds) return (GuardProof){0};
+    proved_launches++;
+    return proof->found;
 }

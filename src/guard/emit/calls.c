@@ -69,11 +69,12 @@ void write_poll(Writer *writer, int at) {
     EMIT(writer, "setp.ne.u64 %%q0, %%a0, 0;\n@%%q0 exit;\n");
 }
 
+/* The test is unsigned, so that it holds however far an inner loop has overdrawn the fuel. */
 void write_fuel_check(Writer *writer, int at, int amount) {
     int label = writer->label_count;
     writer->label_count += 2;
-    EMIT(writer, "sub.s32 %%fuel, %%fuel, %d;\nsetp.lt.s32 %%q0, %%fuel, 0;\n@%%q0 bra $G%d;\n$G%d:\n", amount, label,
-         label + 1);
+    EMIT(writer, "sub.s32 %%fuel, %%fuel, %d;\nsetp.gt.u32 %%q0, %%fuel, %d;\n", amount, FULL_FUEL);
+    EMIT(writer, "@%%q0 bra $G%d;\n$G%d:\n", label, label + 1);
     writer->out = &writer->cold;
     EMIT(writer, "$G%d:\n", label);
     write_poll(writer, at);

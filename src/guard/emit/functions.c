@@ -7,7 +7,7 @@
 enum { SLEEP_FUEL = 4096 };
 
 bool is_left_to_prover(const Writer *writer, int at) {
-    return writer->variant == VARIANT_LEAN && writer->plan->provable->by_prover[at];
+    return variant_is_proved(writer->variant) && writer->plan->provable->by_prover[at];
 }
 
 /* ---- Heads and declarations ---- */
@@ -43,7 +43,7 @@ static void write_declarations(Writer *writer) {
     for (int i = 0; i < function->variable_count; i++) {
         PtxVariable variable = *function->variables[i];
         if (variable.space == SPACE_PARAM) continue; /* it is declared with its call */
-        if (writer->variant == VARIANT_LEAN) variable.align = lean_alignment(writer->plan->provable, &variable);
+        if (variant_is_proved(writer->variant)) variable.align = lean_alignment(writer->plan->provable, &variable);
         ptx_print_variable(writer->out, &variable);
         EMIT(writer, ";\n");
     }
@@ -191,10 +191,27 @@ static void write_lanes_check(Writer *writer, int at) {
     write_conditional_failure(writer, at, CHECK_LANES);
 }
 
+/* Every loop has a backward jump, which is where it spends fuel. The polling variant tests what is left as a turn of a
+ * proved loop begins, but not in an inner loop: with no further branch in it, the assembler can still unroll that. */
+static void write_fuel_at_jump(Writer *writer, int at, int amount) {
+    if (!is_left_to_prover(writer, at))
+        write_fuel_check(writer, at, amount);
+    else if (writer->variant == VARIANT_POLLING)
+        EMIT(writer, "sub.s32 %%fuel, %%fuel, %d;\n", amount);
+}
+
+static void write_fuel_at_header(Writer *writer, int at) {
+    const Cfg *cfg = &writer->routine->cfg;
+    int block = cfg->block_of[at];
+    if (writer->variant != VARIANT_POLLING || !cfg_starts_block(cfg, at) || cfg->blocks[block].loop != block) return;
+    const Provable *provable = writer->plan->provable;
+    if (provable_is_bounded(provable, block) && !provable_is_inner(provable, block)) write_fuel_check(writer, at, 0);
+}
+
 static void write_jump(Writer *writer, int at) {
     const PtxInstruction *instruction = &writer->routine->function->instructions[at];
     int reach = branch_reach(writer->routine, at);
-    if (reach > 0 && !is_left_to_prover(writer, at)) write_fuel_check(writer, at, reach);
+    if (reach > 0) write_fuel_at_jump(writer, at, reach);
     if (writer->routine->roles[at] == ROLE_SWITCH) {
         EMIT(writer, "setp.ge.u32 %%q0, ");
         ptx_print_operand(writer->out, &instruction->operands[0]);
@@ -208,6 +225,7 @@ static void write_jump(Writer *writer, int at) {
 static int write_step(Writer *writer, int at) {
     const PtxInstruction *instruction = &writer->routine->function->instructions[at];
     write_line(writer, at);
+    write_fuel_at_header(writer, at);
     switch (writer->routine->roles[at]) {
     case ROLE_PURE:
     case ROLE_MEMORY: return write_run(writer, at);

@@ -148,7 +148,7 @@ static bool accesses_matrix(const PtxInstruction *instruction) {
 }
 
 /* If a lane has exited, as one that faults does, ldmatrix and stmatrix may use whatever its register holds as an
- * address. Where a proof leaves no check, no lane faults. */
+ * address. Where a proof leaves no check, no lane faults; but one may still exit from a loop that polls. */
 static bool needs_whole_warp(const Writer *writer, const PtxInstruction *instruction) {
     if (writer->variant == VARIANT_LEAN && writer->plan->proof_is_whole) return false;
     return instruction->opcode == OPCODE_LDMATRIX || instruction->opcode == OPCODE_STMATRIX;

@@ -45,7 +45,7 @@ static inline const char *function_suffix(GuardVariant variant) {
     return variant == VARIANT_OVERREAD ? "$overread" : "$guarded";
 }
 
-/* Whether the lean variant leaves this instruction's check out. */
+/* Whether a proof stands in for this instruction's check. */
 bool is_left_to_prover(const Writer *writer, int at);
 
 /* spans.c */

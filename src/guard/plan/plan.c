@@ -286,6 +286,7 @@ static void plan_kernel(Arena *arena, Guard *guard, GuardPlan *plan, uint32_t pa
     plan->lean_checks_arrays = plan->provable->checks_arrays;
     if (plan->may_run_long || !plan->proof_fits_plain)
         plan->symbols[VARIANT_LEAN] = arena_format(arena, "%s$lean", name);
+    if (provable->has_counted_loop) plan->symbols[VARIANT_POLLING] = arena_format(arena, "%s$polling", name);
 }
 
 static bool trace_routines(Arena *arena, Guard *guard, const DebugInfo *debug, uint32_t params_limit) {

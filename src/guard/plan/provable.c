@@ -146,6 +146,20 @@ bool provable_is_bounded(const Provable *provable, int block) {
     return true;
 }
 
+static void survey_loops(Provable *provable) {
+    const Cfg *cfg = &provable->routine->cfg;
+    for (int index = 0; index < cfg->count; index++) {
+        if (cfg->blocks[index].loop != index) continue;
+        provable->has_counted_loop |= provable_is_bounded(provable, index);
+        if (cfg->blocks[index].parent != NO_BLOCK) provable->holds_loop[cfg->blocks[index].parent] = true;
+    }
+}
+
+bool provable_is_inner(const Provable *provable, int block) {
+    const BasicBlock *own = &provable->routine->cfg.blocks[block];
+    return own->depth > 1 && !provable->holds_loop[own->loop];
+}
+
 /* ---- What is left to the prover ---- */
 
 static bool is_root_itself(const GuardRoutine *routine, int index) {
@@ -242,9 +256,9 @@ static bool needs_more_alignment(const Provable *provable, const MemoryAccess *a
 }
 
 static void assign_accesses(Provable *provable, int at) {
+    const PtxInstruction *instruction = &provable->routine->function->instructions[at];
     MemoryAccess accesses[MOST_ACCESSES];
-    int count = ptx_accesses(&provable->routine->function->instructions[at], accesses), static_count = 0,
-        provable_count = 0;
+    int count = ptx_accesses(instruction, accesses), static_count = 0, provable_count = 0;
     for (int i = 0; i < count; i++) {
         static_count += access_is_static(provable->routine, &accesses[i]);
         provable_count += is_provable(provable, &accesses[i]);
@@ -349,6 +363,7 @@ static Provable *new_provable(Arena *arena, const GuardRoutine *routine) {
     provable->picks_parameter = ARENA_NEW(arena, bool, function->register_count + 1);
     provable->slots = ARENA_NEW(arena, int, function->register_count + 1);
     provable->countable = ARENA_NEW(arena, bool, provable->routine->cfg.count);
+    provable->holds_loop = ARENA_NEW(arena, bool, provable->routine->cfg.count);
     provable->scalars = ARENA_NEW(arena, GuardScalar, MOST_SCALARS);
     if (arena->exhausted) return NULL;
     for (int i = 0; i < function->register_count; i++) provable->slots[i] = NO_SLOT;
@@ -361,6 +376,7 @@ Provable *provable_find(Arena *arena, const GuardRoutine *routine) {
         routine->function->instruction_count <= MOST_INSTRUCTIONS ? new_provable(arena, routine) : NULL;
     if (!provable) return NULL;
     spread_data(provable);
+    survey_loops(provable);
     find_picked_pointers(provable);
     provable->is_complete = true;
     provable->checks_arrays = routine->summary.carries;

@@ -70,7 +70,9 @@ void plan_deferring(Arena *arena, Guard *guard) {
         if (!plan->entry->is_kernel) continue;
         bool has_globals = list_state(arena, guard, plan);
         has_variables |= has_globals || plan->constant_count > 0;
-        if (!has_globals) plan->deferred = 1U << VARIANT_OVERREAD | (plan->constant_count ? 0 : 1U << VARIANT_PITCHED);
+        if (has_globals) continue;
+        plan->deferred = 1U << VARIANT_POLLING | 1U << VARIANT_OVERREAD;
+        if (plan->constant_count == 0) plan->deferred |= 1U << VARIANT_PITCHED;
     }
     uint64_t bytes = 0;
     for (int id = 0; id < guard->program->variable_count; id++)

@@ -136,10 +136,12 @@ static void run_by_induction(Prover *prover, const LoopInvariant *loop, Abstract
         Form value = form_add(&variable->start, variable->step, &loop->count);
         if (variable->steps) *register_value(prover, state, variable->index) = number_value(prover, &value);
     }
-    Wide runs = prover->runs;
-    prover->runs = MIN(runs * (loop->last + 1), (Wide)MOST_WORK + 1);
+    Wide before = prover->work;
+    prover->work = 0;
     AbstractState *back = run_region(prover, loop->header, state);
-    prover->runs = runs;
+    Wide all_turns = prover->work * (loop->last + 1);
+    prover->work = MIN(before + all_turns, MOST_UNPOLLED_WORK + 1);
+    prover->failed |= all_turns > MOST_UNPOLLED_WORK && provable_is_inner(prover->provable, loop->header);
     for (; back; back = back->other_path) prover->failed |= !holds_next_time(prover, loop, back);
 }
 

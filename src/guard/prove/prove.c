@@ -1,5 +1,5 @@
 /* Follows a kernel's control flow for one launch, and tries to show that every access that is left to the prover is in
- * bounds and aligned, and that every such loop soon ends. */
+ * bounds and aligned. It also counts the instructions that a thread may run. */
 #include "guard/prove/prover.h"
 
 /* In steps of the solver. A thorough attempt makes a few in a microsecond. */
@@ -90,7 +90,7 @@ static void run_block(Prover *prover, int index, AbstractState *state) {
 static void run_paths(Prover *prover, int index, AbstractState *paths, void (*run)(Prover *, int, AbstractState *)) {
     const BasicBlock *block = &prover->provable->routine->cfg.blocks[index];
     bool counts = run == run_block && !is_probing(prover) && provable_is_bounded(prover->provable, index);
-    Wide before = prover->work + (counts && paths ? prover->runs * (block->end - block->first) : 0), most = before;
+    Wide before = prover->work + (counts && paths ? block->end - block->first : 0), most = before;
     for (AbstractState *path = paths, *next; path && !has_failed(prover); path = next) {
         next = path->other_path;
         path->other_path = NULL;
@@ -99,7 +99,6 @@ static void run_paths(Prover *prover, int index, AbstractState *paths, void (*ru
         most = MAX(most, prover->work);
     }
     prover->work = most;
-    prover->failed |= most > MOST_WORK;
 }
 
 AbstractState *run_region(Prover *prover, int header, AbstractState *paths) {
@@ -163,10 +162,10 @@ static bool start_prover(Prover *prover, Interval along_x) {
     return !arena->exhausted;
 }
 
-/* Tries a proof for the threads whose threadIdx.x is in `along_x`. Gives a bound on a thread's instructions, or 0 if
- * it fails. `prover->split` and `prover->met_choice` then say which further attempt may help. */
-static uint32_t attempt(Prover *prover, const GuardPlan *plan, const GuardCase *launch, Effort effort,
-                        Interval along_x) {
+/* Tries a proof for the threads whose threadIdx.x is in `along_x`. If it fails, `prover->split` and
+ * `prover->met_choice` say which further attempt may help. */
+static GuardProof attempt(Prover *prover, const GuardPlan *plan, const GuardCase *launch, Effort effort,
+                          Interval along_x) {
     Interval symbols[MOST_SYMBOLS];
     bool is_quick = effort < EFFORT_PATHS;
     long budget = (is_quick ? QUICK_BUDGET : THOROUGH_BUDGET) +
@@ -175,37 +174,48 @@ static uint32_t attempt(Prover *prover, const GuardPlan *plan, const GuardCase *
                        .provable = plan->provable,
                        .launch = launch,
                        .effort = effort,
-                       .probed = NO_BLOCK,
-                       .runs = 1};
+                       .probed = NO_BLOCK};
     if (start_prover(prover, along_x)) run_region(prover, NO_BLOCK, NULL);
     bool proved = !has_failed(prover);
     if (prover->solver.budget < 0) prover->split = prover->met_choice = 0;
     prover->solver.symbols = NULL;
     arena_free(&prover->solver.arena);
-    return proved ? (uint32_t)MAX(prover->work, 1) : 0;
+    return (GuardProof){proved, (uint32_t)prover->work};
 }
 
-static uint32_t prove_quickly(const GuardPlan *plan, const GuardCase *launch, Interval along_x, int splits_left) {
+/* Of two that hold, the one with the tighter count; of two that fail, the one that got further. */
+static GuardProof better(GuardProof a, GuardProof b) {
+    if (a.holds != b.holds) return a.holds ? a : b;
+    return (GuardProof){a.holds, a.holds ? MIN(a.work, b.work) : MAX(a.work, b.work)};
+}
+
+static GuardProof prove_quickly(const GuardPlan *plan, const GuardCase *launch, Interval along_x, int splits_left) {
     Prover prover;
-    uint32_t work = attempt(&prover, plan, launch, EFFORT_QUICK, along_x);
+    GuardProof whole = attempt(&prover, plan, launch, EFFORT_QUICK, along_x);
     Wide split = prover.split;
-    if (work || splits_left == 0 || split <= along_x.low || split > along_x.high) return work;
-    uint32_t below = prove_quickly(plan, launch, (Interval){along_x.low, split - 1}, splits_left - 1);
-    uint32_t above = below ? prove_quickly(plan, launch, (Interval){split, along_x.high}, splits_left - 1) : 0;
-    return above ? MAX(below, above) : 0;
+    if (proof_is_short(whole) || splits_left == 0 || split <= along_x.low || split > along_x.high) return whole;
+    GuardProof below = prove_quickly(plan, launch, (Interval){along_x.low, split - 1}, splits_left - 1);
+    if (!below.holds) return whole;
+    GuardProof above = prove_quickly(plan, launch, (Interval){split, along_x.high}, splits_left - 1);
+    return better(whole, (GuardProof){above.holds, MAX(below.work, above.work)});
 }
 
-uint32_t guard_prove(const GuardPlan *plan, const GuardCase *launch) {
+/* A proof of long threads is kept, but the attempts go on: a loop may only seem long to one that bounds it loosely. */
+GuardProof guard_prove(const GuardPlan *plan, const GuardCase *launch) {
     Interval along_x = {0, launch->block[0] - 1};
-    bool suits_bits = plan->provable->divides_often && __builtin_popcount(launch->block[0]) == 1;
     Prover prover;
-    uint32_t work = suits_bits ? attempt(&prover, plan, launch, EFFORT_BITS, along_x) : 0;
-    if (!work) work = prove_quickly(plan, launch, along_x, DEEPEST_SPLIT);
-    if (work || launch->is_hurried) return work;
-    work = attempt(&prover, plan, launch, EFFORT_PATHS, along_x);
+    GuardProof best = {0};
+    if (plan->provable->divides_often && __builtin_popcount(launch->block[0]) == 1)
+        best = attempt(&prover, plan, launch, EFFORT_BITS, along_x);
+    if (!proof_is_short(best)) best = better(best, prove_quickly(plan, launch, along_x, DEEPEST_SPLIT));
+    if (proof_is_short(best) || launch->is_hurried) return best;
+    best = better(best, attempt(&prover, plan, launch, EFFORT_PATHS, along_x));
     bool met_other_loop = prover.met_other_loop;
-    if (!work && prover.met_choice) work = attempt(&prover, plan, launch, EFFORT_CASES, along_x);
-    return work || !met_other_loop ? work : attempt(&prover, plan, launch, EFFORT_LOOPS, along_x);
+    if (!proof_is_short(best) && prover.met_choice)
+        best = better(best, attempt(&prover, plan, launch, EFFORT_CASES, along_x));
+    if (!proof_is_short(best) && met_other_loop)
+        best = better(best, attempt(&prover, plan, launch, EFFORT_LOOPS, along_x));
+    return best;
 }
 
 size_t guard_case_words(const GuardPlan *plan) {

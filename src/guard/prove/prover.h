@@ -71,10 +71,6 @@ typedef enum Effort {
     EFFORT_CASES, /* likewise, and each min, max and selp that could go either way forks the path */
 } Effort;
 
-/* A proof lets the launch use the lean variant: the kernel without the proved checks, whose proved loops do not
- * poll for a timeout. So the proof must also show that a thread runs at most this many instructions. */
-enum { MOST_WORK = 1 << 24 };
-
 typedef struct Prover {
     Solver solver;
     const Provable *provable;
@@ -90,7 +86,7 @@ typedef struct Prover {
     bool met_choice;     /* EFFORT_CASES would have forked */
     bool met_other_loop; /* EFFORT_LOOPS would have run a loop in another way */
     int probed;          /* the loop that is being run only to guess how it steps, or NO_BLOCK */
-    Wide runs, work;     /* how often a thread may run the current block, and its instructions so far */
+    Wide work;           /* a thread's instructions so far, in this turn of the current loop or else in the kernel */
     Wide split;          /* if the proof fails, it is tried for threadIdx.x below this and from this on; or 0 */
     bool failed;
 } Prover;
