@@ -98,6 +98,15 @@ local PROBES = {
     [[_Pragma("unroll 1") for (int use = 0, fetch = 0, skip = t >> 7; use < a; use++, skip += 2) {
         _Pragma("unroll 1") for (; fetch < use + b; fetch++) out[t] += v[fetch + skip];
         __syncthreads(); }]], right = { size = 302, a = 100, b = 4 }, wrong = { size = 301 } },
+  { "a pipeline's counter that stops before the end",
+    [[int sent = 0; _Pragma("unroll 1") for (int use = 0, fetch = 0; use < a; use++) {
+        _Pragma("unroll 1") for (; fetch < use + 4; fetch++) if (fetch < a) out[t] += v[fetch], sent++;
+        __syncthreads(); if (b) out[t] += v[use + 4 - sent - 1]; else out[t] += v[sent & 1]; }]],
+    right = { size = 100, a = 100 }, wrong = { b = 1 } },
+  { "a step that changes late in a pipeline",
+    [[int sent = 0; _Pragma("unroll 1") for (int use = 0, fetch = 0; use < a; use++) {
+        _Pragma("unroll 1") for (; fetch < use + 4; fetch++) if (fetch < b) out[t] += v[fetch], sent++;
+        __syncthreads(); out[t] += v[sent - use]; }]], right = { size = 103, a = 100, b = 103 }, wrong = { b = 50 } },
   { "the last turn of a loop that is long enough to poll",
     [[_Pragma("unroll 1") for (int k = a; k > 0; k--) { if (v[k >> 22] == 0) break; out[t] = k; __syncthreads(); }]],
     right = { a = (1 << 30) - 1 }, wrong = { a = 1 << 30 } },

@@ -264,6 +264,17 @@ local STATEMENTS = {
     return ("ROLLED for (int r = 0; r < 1 << 30; r++) { if (r > u[0] + 3) break; int %s = r %% 4; MARK %s }")
       :format(k, inside(inner))
   end,
+  -- A pipeline that counts its fetches. The count seems to step evenly, until they stop.
+  function(memory, scope)
+    local used, k = with(scope, 512)
+    local fetched, n = with(used, 512)
+    local inner, sent = with(fetched, 512)
+    local index = chance(0.5) and arithmetic("-", inner[#inner], used[#used]) or term(3, "(%s & 3)", sent)
+    local fetch = ("ROLLED for (; %s < %s + 4; %s++) if (%s < %s + 60) { %s %s++; }")
+      :format(n, k, n, n, parameter().text, memory.access(fetched[#fetched], scope), sent)
+    return ("ROLLED for (int %s = 0, %s = 0, %s = 0; %s < %s + 70; %s++) { %s MARK %s }")
+      :format(k, n, sent, k, parameter().text, k, fetch, memory.access(index, scope))
+  end,
   -- These may miss their end, or wrap past it. It is then a bad access that stops them.
   function(memory, scope)
     local inner, k = with(scope, 1 << 15)
@@ -281,7 +292,7 @@ local STATEMENTS = {
 function statement(memory, scope, depth)
   if depth == 0 then return access(memory, scope) end
   local function inside(inner) return statement(memory, inner, depth - 1) end
-  local kind = pick { 1, 1, 2, 2, 2, 3, 3, 4, 5, 6, 6, 6, 7, 8, 8, 9, 10, 10, 11, 12, 13, 14, 15 }
+  local kind = pick { 1, 1, 2, 2, 2, 3, 3, 4, 5, 6, 6, 6, 7, 8, 8, 9, 10, 10, 11, 12, 13, 14, 15, 16 }
   return STATEMENTS[kind](memory, scope, inside)
 end
 

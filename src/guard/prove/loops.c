@@ -7,7 +7,8 @@
  *
  * The second run is a proof by induction. The invariant is made to hold for k = 0. The run assumes it for some k,
  * proves the accesses under it, and shows that it holds for k + 1 at the back edge. So nothing rests on the probe: a
- * wrong guess only makes the proof fail. A short loop whose variables do not step evenly is unrolled instead. */
+ * wrong limit makes the proof fail, and a wrong step is dropped and the run repeated. A short loop whose variables do
+ * not step evenly is unrolled instead. */
 #include "guard/prove/prover.h"
 
 enum { MOST_UNROLLED = 64, MOST_LIMITS = 4, MOST_LOOP_VARIABLES = 64, ENDLESS_BITS = 62 };
@@ -112,17 +113,31 @@ static void probe(Prover *prover, LoopInvariant *loop, const AbstractState *open
         guess_limit(prover, loop, fact, opened->facts);
 }
 
-/* The inductive step. */
-static bool holds_next_time(Prover *prover, const LoopInvariant *loop, AbstractState *back) {
-    Form next = form_offset(&loop->count, 1);
-    for (int i = 0; i < loop->variable_count; i++) {
-        const LoopVariable *variable = &loop->variables[i];
-        if (!variable->steps) continue;
-        const AbstractValue *value = *register_value(prover, back, variable->index);
-        Form expected = form_add(&variable->start, variable->step, &next);
-        Form error = value ? form_add(&value->form, -1, &expected) : expected;
-        if (!value || !form_within(&prover->solver, back->facts, &error, (Interval){0, 0})) return false;
+static bool steps_as_guessed(Prover *prover, const LoopInvariant *loop, const LoopVariable *variable,
+                             AbstractState *back) {
+    const AbstractValue *value = *register_value(prover, back, variable->index);
+    if (!value) return false;
+    Form next = form_offset(&loop->count, 1), expected = form_add(&variable->start, variable->step, &next);
+    Form error = form_add(&value->form, -1, &expected);
+    return form_within(&prover->solver, back->facts, &error, (Interval){0, 0});
+}
+
+/* The inductive step for the variables. Gives whether any failed it: those are no longer taken to step. */
+static bool drop_wrong_steps(Prover *prover, LoopInvariant *loop, AbstractState *paths) {
+    bool dropped = false;
+    for (AbstractState *back = paths; back; back = back->other_path) {
+        for (LoopVariable *variable = loop->variables; variable < loop->variables + loop->variable_count; variable++) {
+            if (!variable->steps || steps_as_guessed(prover, loop, variable, back)) continue;
+            variable->steps = false;
+            dropped = true;
+        }
     }
+    return dropped;
+}
+
+/* The inductive step for the limits. */
+static bool keeps_limits(Prover *prover, const LoopInvariant *loop, const AbstractState *back) {
+    Form next = form_offset(&loop->count, 1);
     for (int i = 0; i < loop->limit_count; i++) {
         Form limit = form_substitute(&loop->limits[i], loop->count.terms[0].symbol, &next);
         if (!form_not_negative(&prover->solver, back->facts, &limit)) return false;
@@ -130,19 +145,28 @@ static bool holds_next_time(Prover *prover, const LoopInvariant *loop, AbstractS
     return true;
 }
 
-static void run_by_induction(Prover *prover, const LoopInvariant *loop, AbstractState *state) {
-    for (int i = 0; i < loop->variable_count; i++) {
+/* Runs one iteration under the invariant, and leaves its instructions in `prover->work`. */
+static AbstractState *run_any_iteration(Prover *prover, const LoopInvariant *loop, const AbstractState *opened) {
+    AbstractState *state = copy_state(prover, opened);
+    for (int i = 0; state && i < loop->variable_count; i++) {
         const LoopVariable *variable = &loop->variables[i];
         Form value = form_add(&variable->start, variable->step, &loop->count);
         if (variable->steps) *register_value(prover, state, variable->index) = number_value(prover, &value);
     }
-    Wide before = prover->work;
     prover->work = 0;
-    AbstractState *back = run_region(prover, loop->header, state);
+    return run_region(prover, loop->header, state);
+}
+
+/* Only the last run proves anything. The paths on which the earlier ones left the loop stay, which is harmless: the
+ * code after it is then proved for more cases than can happen. */
+static void run_by_induction(Prover *prover, LoopInvariant *loop, const AbstractState *opened) {
+    Wide before = prover->work;
+    AbstractState *back = run_any_iteration(prover, loop, opened);
+    while (!has_failed(prover) && drop_wrong_steps(prover, loop, back)) back = run_any_iteration(prover, loop, opened);
+    for (; back; back = back->other_path) prover->failed |= !keeps_limits(prover, loop, back);
     Wide all_turns = prover->work * (loop->last + 1);
     prover->work = MIN(before + all_turns, MOST_UNPOLLED_WORK + 1);
     prover->failed |= all_turns > MOST_UNPOLLED_WORK && provable_is_inner(prover->provable, loop->header);
-    for (; back; back = back->other_path) prover->failed |= !holds_next_time(prover, loop, back);
 }
 
 static void run_unrolled(Prover *prover, int header, AbstractState *state) {
