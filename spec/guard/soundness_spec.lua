@@ -52,6 +52,11 @@ local PROBES = {
       asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2; cp.async.wait_all;"
         :: "r"(to), "l"(v + 4 * t), "r"(t < a ? b : 0) : "memory");
       out[t] = s[t].x;]], right = { size = 38, a = 10, b = 8 }, wrong = { b = 9 } },
+  { "an mbarrier, which keeps its check", capability = 80,
+    [[__shared__ long long gates[256]; _Pragma("unroll 1") for (int k = 0; k < b; k++) out[t] += v[k];
+      asm volatile("mbarrier.init.shared.b64 [%0], 1;"
+        :: "r"((unsigned)__cvta_generic_to_shared(gates + t + a)) : "memory");]],
+    right = { b = 2 }, wrong = { a = 1 } },
   { "the stride of a matrix", capability = 70,
     [[unsigned x[8]; asm("wmma.load.a.sync.aligned.row.m16n16k16.f16 {%0, %1, %2, %3, %4, %5, %6, %7}, [%8], %9;"
         : "=r"(x[0]), "=r"(x[1]), "=r"(x[2]), "=r"(x[3]), "=r"(x[4]), "=r"(x[5]), "=r"(x[6]), "=r"(x[7])

@@ -255,13 +255,15 @@ static bool needs_more_alignment(const Provable *provable, const MemoryAccess *a
     return variable && is_own_shared(provable, variable) && variable->align < (uint32_t)access->alignment;
 }
 
+/* An mbarrier keeps its check, which is small beside the call that stands in for it. A cuda::pipeline picks one by a
+ * counter that wraps, and failing at that would bring back the checks of everything else. */
 static void assign_accesses(Provable *provable, int at) {
     const PtxInstruction *instruction = &provable->routine->function->instructions[at];
     MemoryAccess accesses[MOST_ACCESSES];
     int count = ptx_accesses(instruction, accesses), static_count = 0, provable_count = 0;
     for (int i = 0; i < count; i++) {
         static_count += access_is_static(provable->routine, &accesses[i]);
-        provable_count += is_provable(provable, &accesses[i]);
+        provable_count += is_provable(provable, &accesses[i]) && !is_mbarrier(instruction);
     }
     if (static_count == count) return;
     provable->by_prover[at] = provable_count == count;
