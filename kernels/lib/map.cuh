@@ -5,7 +5,9 @@
 //   Offset           int32, or int64 where some count or offset needs it
 //   RANK             the number of dimensions, of which 0 is the result's fastest: along a row
 //   PACK             elements in one access
-//   WHOLE_PACKS      whether a row is a whole number of packs
+//   MAP_CHANNELS     the length of dimension 0, if the flat kernel is to treat it as the channels of a pixel; or 0
+//   WHOLE_PACKS      whether a row is a whole number of packs; with channels, a row of pixels
+//   MAP_THREADS      in a block of the flat kernel
 //   DEPTH            packs that a thread has in flight for each array
 //   ACROSS, DOWN     the sides of a tile
 #pragma once
@@ -21,6 +23,7 @@ typedef enum OperandSource {
     SOURCE_PACKED,     // side by side, and aligned
     SOURCE_STEPPED,    // anywhere
     SOURCE_REPEATED,   // all in one place
+    SOURCE_CHANNELS,   // the same for each pixel of a row
     SOURCE_TRANSPOSED, // side by side down dimension 1, and so read through a tile
     SOURCE_NUMBER,     // in the parameter itself
     SOURCE_POSITION,   // nowhere: the value is the offset that a stepped one would be read at
@@ -54,11 +57,11 @@ struct Index {
     Offset at[RANK];
 };
 
-// The digits of n, where each dimension has its own base.
-__device__ __forceinline__ Index locate(const Params &p, Offset n) {
-    Index index;
+// The digits of n from dimension FIRST on, where each dimension has its own base.
+template <int FIRST = 0> __device__ __forceinline__ Index locate(const Params &p, Offset n) {
+    Index index = {};
 #pragma unroll
-    for (int d = 0; d + 1 < RANK; d++) {
+    for (int d = FIRST; d + 1 < RANK; d++) {
         Offset rest = quotient(n, p.divisors[d]);
         index.at[d] = n - rest * Offset(p.divisors[d].extent);
         n = rest;
@@ -67,13 +70,13 @@ __device__ __forceinline__ Index locate(const Params &p, Offset n) {
     return index;
 }
 
-// The indices of a pack's elements. The compiler drops those that no operand asks for.
+// The indices of a pack's elements, counted from `origin`. The compiler drops those that no operand asks for.
 template <int N> struct Places {
-    Index of[N];
+    Index origin, of[N];
 };
 
 template <int N> __device__ __forceinline__ Places<N> along_row(Index first) {
-    Places<N> places;
+    Places<N> places = {};
 #pragma unroll
     for (int k = 0; k < N; k++) {
         places.of[k] = first;
@@ -90,7 +93,7 @@ __device__ __forceinline__ Offset offset_of(const Operand<T, SOURCE> &operand, I
                                               : operand.strides[0];
     Offset offset = index.at[0] * step;
 #pragma unroll
-    for (int d = 1; d < RANK; d++) offset += index.at[d] * Offset(operand.strides[d]);
+    for (int d = SOURCE == SOURCE_CHANNELS ? 2 : 1; d < RANK; d++) offset += index.at[d] * Offset(operand.strides[d]);
     return offset;
 }
 
@@ -108,7 +111,7 @@ template <class T> __device__ __forceinline__ void read(const T *&element, const
 // The mask on a counter changes nothing, but lets the compiler see which channel of a pixel each element is.
 template <int N, class T, int SOURCE>
 __device__ __forceinline__ Pack<T, N> fetch(const Operand<T, SOURCE> &operand, const Places<N> &places) {
-    Offset first = offset_of(operand, places.of[0]);
+    Offset origin = offset_of(operand, places.origin), first = origin + offset_of(operand, places.of[0]);
     if constexpr (SOURCE == SOURCE_PACKED) {
         return *operand.in.template at<Pack<T, N>>(first);
     } else {
@@ -117,9 +120,9 @@ __device__ __forceinline__ Pack<T, N> fetch(const Operand<T, SOURCE> &operand, c
         for (int k = 0; k < N; k++) {
             if constexpr (SOURCE == SOURCE_NUMBER) memcpy(&pack.at[k], operand.number, sizeof(T));
             else if constexpr (SOURCE == SOURCE_COUNTER) pack.at[k] = (first & -N) + k;
-            else if constexpr (SOURCE == SOURCE_POSITION) pack.at[k] = offset_of(operand, places.of[k]);
+            else if constexpr (SOURCE == SOURCE_POSITION) pack.at[k] = origin + offset_of(operand, places.of[k]);
             else if constexpr (SOURCE == SOURCE_REPEATED) read(pack.at[k], operand.in.at() + first);
-            else read(pack.at[k], operand.in.at() + offset_of(operand, places.of[k]));
+            else read(pack.at[k], operand.in.at(origin) + offset_of(operand, places.of[k]));
         }
         return pack;
     }
@@ -152,6 +155,42 @@ template <int N> __device__ __forceinline__ void store(const Params &p, Index fi
 // It numbers the result's elements as they lie in memory, and gives each thread packs of them, wherever rows end. So in
 // an RGB image times three weights, the image moves 16 bytes at a time, and only the weights are looked up singly.
 
+#if MAP_CHANNELS
+
+// The places of a thread's pack number d. A block is a whole number of pixels wide, so all of a thread's packs start at
+// the same channel, and their elements lie alike from the pack's first pixel. The compiler works that out only once.
+template <int N> __device__ __forceinline__ Places<N> places_of(const Params &p, Offset first_pack, int d) {
+    typedef Choice<sizeof(Offset) == 4, uint32, uint64>::Type Count;
+    Count n = first_pack * N;
+    Offset pixel = n / MAP_CHANNELS + d * (MAP_THREADS * N / MAP_CHANNELS);
+    Places<N> places = {};
+    if (WHOLE_PACKS) places.origin = locate<1>(p, pixel);
+#pragma unroll
+    for (int k = 0; k < N; k++) {
+        int channel = n % MAP_CHANNELS + k % MAP_CHANNELS;
+        bool wraps = k % MAP_CHANNELS > 0 && channel >= MAP_CHANNELS;
+        int further = k / MAP_CHANNELS + wraps;
+        if (WHOLE_PACKS)
+            places.of[k].at[1] = further;
+        else
+            places.of[k] = locate<1>(p, pixel + further);
+        places.of[k].at[0] = wraps ? channel - MAP_CHANNELS : channel;
+    }
+    return places;
+}
+
+#else
+
+template <int N> __device__ __forceinline__ Places<N> places_of(const Params &p, Offset first_pack, int d) {
+    Offset n = (first_pack + d * MAP_THREADS) * N;
+    Places<N> places = along_row<N>(locate(p, n));
+#pragma unroll
+    for (int k = 1; k < N && !WHOLE_PACKS; k++) places.of[k] = locate(p, n + k);
+    return places;
+}
+
+#endif
+
 // Does COUNT packs of N elements, a block's width apart. It loads all before it stores any, so that the loads overlap.
 template <int N, int COUNT> __device__ __forceinline__ void process(const Params &p, Offset first_pack) {
     Inputs<N> inputs[COUNT];
@@ -159,10 +198,9 @@ template <int N, int COUNT> __device__ __forceinline__ void process(const Params
     Index firsts[COUNT];
 #pragma unroll
     for (int d = 0; d < COUNT; d++) {
-        Offset n = (first_pack + d * FLAT_THREADS) * N;
-        Places<N> places = along_row<N>(firsts[d] = locate(p, n));
+        Places<N> places = places_of<N>(p, first_pack, d);
 #pragma unroll
-        for (int k = 1; k < N && !WHOLE_PACKS; k++) places.of[k] = locate(p, n + k);
+        for (int r = 0; r < RANK; r++) firsts[d].at[r] = places.origin.at[r] + places.of[0].at[r];
 #define X(i, T, source) inputs[d].in##i = fetch(p.in##i, places);
         INPUTS(X)
 #undef X
@@ -174,13 +212,13 @@ template <int N, int COUNT> __device__ __forceinline__ void process(const Params
 }
 
 // Only the last block can be partial, and it goes element by element.
-extern "C" __global__ void __launch_bounds__(FLAT_THREADS) run(const Params p) {
-    constexpr int BLOCK_PACKS = FLAT_THREADS * DEPTH;
+extern "C" __global__ void __launch_bounds__(MAP_THREADS) run(const Params p) {
+    constexpr int BLOCK_PACKS = MAP_THREADS * DEPTH;
     Offset first = Offset(blockIdx.x) * BLOCK_PACKS, count = p.columns;
     if (PACK * DEPTH > 1 && count - first * PACK >= BLOCK_PACKS * PACK)
         return process<PACK, DEPTH>(p, first + threadIdx.x);
 #pragma unroll 1
-    for (Offset n = first * PACK + threadIdx.x; n < min(count, (first + BLOCK_PACKS) * PACK); n += FLAT_THREADS)
+    for (Offset n = first * PACK + threadIdx.x; n < min(count, (first + BLOCK_PACKS) * PACK); n += MAP_THREADS)
         process<1, 1>(p, n);
 }
 
@@ -263,6 +301,11 @@ __device__ __forceinline__ Index index_at(const Window &window, int x, int y) {
     return index;
 }
 
+// Multiplying in 64 bits takes fewer instructions, but more registers. That pays where elements move singly.
+template <class Byte> __device__ __forceinline__ Byte *lines_on(Byte *first, int lines, Offset stride) {
+    return first + Choice<PACK == 1, int64, Offset>::Type(lines) * stride;
+}
+
 // A thread's share of one input. All of it is loaded before any is used, so that the loads overlap.
 template <class T, int SOURCE> struct Tile {
     Pack<T, PACK> packs[TILE_PACKS] = {};
@@ -279,19 +322,20 @@ template <class T, int SOURCE> struct Tile {
 };
 
 template <class T> struct Tile<T, SOURCE_TRANSPOSED> {
-    // The padding spreads a row over the banks. Where a pack runs on from one column to the next, there can be none.
-    static constexpr int PITCH = PACK == 1 ? DOWN | 1 : DOWN < 32 ? DOWN : DOWN + PACK;
+    // A gap after every PACK columns spreads a row's packs over the banks. In a low tile, where a pack may run on from
+    // one column to the next, it only makes the pitch odd.
+    static constexpr int GAP = DOWN >= 32 ? (sizeof(T) < 4 ? 4 / sizeof(T) : 1) : PACK == 1 && DOWN % 2 == 0;
     typedef typename Choice<PACK == 1, T, uint32>::Type Word;
     Word words[TILE_PACKS] = {};
 
     static __device__ __forceinline__ T *cell(int x, int y) {
-        alignas(16) __shared__ T cells[ACROSS * PITCH];
-        return &cells[x * PITCH + y];
+        alignas(16) __shared__ T cells[ACROSS * DOWN + ACROSS / PACK * GAP];
+        return &cells[x * DOWN + int(unsigned(x) / PACK) * GAP + y];
     }
     __device__ __forceinline__ void load(const Operand<T, SOURCE_TRANSPOSED> &operand, const Window &window) {
         const char *corner = operand.in.at(offset_of(operand, window.corner));
         each_pack<false>(window, [&](int d, int x, int y) {
-            words[d] = *(const Word *)(corner + (x * Offset(operand.strides[0]) + y * int(sizeof(T))));
+            words[d] = *(const Word *)lines_on(corner + y * int(sizeof(T)), x, operand.strides[0]);
         });
     }
     __device__ __forceinline__ void share(const Window &window) {
@@ -300,7 +344,7 @@ template <class T> struct Tile<T, SOURCE_TRANSPOSED> {
     __device__ __forceinline__ Pack<T, PACK> get(int, int x, int y) {
         Pack<T, PACK> pack;
 #pragma unroll
-        for (int k = 0; k < PACK; k++) pack.at[k] = *cell(x + k, y);
+        for (int k = 0; k < PACK; k++) pack.at[k] = cell(x, y)[k * DOWN];
         return pack;
     }
 };
@@ -316,14 +360,22 @@ __device__ __forceinline__ void process(const Params &p, const Window &window) {
 #undef X
     __syncthreads();
     each_pack<true>(window, [&](int d, int x, int y) {
+        char *out = lines_on(p.result.out.at(offset_of(p.result, index_at(window, x, 0))), y, p.result.strides[1]);
 #define X(i, T, source) tile##i.get(d, x, y),
-        store(p, index_at(window, x, y), apply(p, Inputs<PACK>{INPUTS(X)}));
+        *(Pack<Out, PACK> *)out = apply(p, Inputs<PACK>{INPUTS(X)});
 #undef X
     });
 }
 
+// The larger tiles of bytes would take so many registers that a multiprocessor held only two blocks.
+#if ACROSS * DOWN > 64 * 64
+#define TILE_BOUNDS __launch_bounds__(TILE_THREADS, 4)
+#else
+#define TILE_BOUNDS __launch_bounds__(TILE_THREADS)
+#endif
+
 // Most tiles are whole. They have their own copy of the code, in which constant sides leave no element to be tested.
-extern "C" __global__ void __launch_bounds__(TILE_THREADS) run(const Params p) {
+extern "C" __global__ void TILE_BOUNDS run(const Params p) {
     __builtin_assume(threadIdx.x < TILE_THREADS);
     Index corner = locate(p, blockIdx.x);
     int columns = min(p.columns - (corner.at[0] *= ACROSS), int64(ACROSS));

@@ -33,6 +33,23 @@ describe("the element-wise engine", function()
     agrees_in_sum(agrees, random("int32", { 3, 5, 7, 9, 11 }), random("int32", { 5, 1, 9, 1 }))
   end))
 
+  it("walks pixels of each small number of channels", numpy.compare(function(agrees)
+    for channels = 2, 8 do
+      local image = random("uint8", { 45, 112, channels })
+      agrees_in_sum(agrees, image, random("uint8", { channels }))
+      agrees_in_sum(agrees, image, image:flip(2))
+    end
+    -- Rows of whole packs, of whole gathered packs only, and of neither.
+    for _, width in ipairs { 112, 100, 101 } do
+      local image = random("uint8", { 45, width, 3 })
+      agrees_in_sum(agrees, image, random("uint8", { 45, 1, 3 }))
+      agrees_in_sum(agrees, image, image:flip(2):flip(3))
+      agrees(cuda.map("uint8(x + i + 2 * j + 3 * k)", { x = image }, { indices = { "i", "j", "k" } }),
+        "(x + np.tensordot([1, 2, 3], np.indices(x.shape), 1)).astype(x.dtype)", { x = image })
+    end
+    agrees_in_sum(agrees, random("float64", { 3001, 3 }), random("float64", { 3001, 1 }))
+  end))
+
   it("moves packs along aligned rows that end in part of one", numpy.compare(function(agrees)
     local function agrees_in_place(a, b, part)
       local wanted = a:copy()
@@ -62,6 +79,9 @@ describe("the element-wise engine", function()
   it("transposes through tiles, whole and partial", numpy.compare(function(agrees)
     agrees_in_permuting(agrees, "uint8", { 132, 72 })
     agrees_in_permuting(agrees, "uint8", { 131, 70 })
+    agrees_in_permuting(agrees, "uint8", { 516, 520 })
+    agrees_in_permuting(agrees, "uint8", { 515, 519 })
+    agrees_in_permuting(agrees, "int16", { 132, 72 })
     agrees_in_permuting(agrees, "complex128", { 70, 131 })
     agrees_in_permuting(agrees, "float16", { 3, 20, 150 }, { 1, 3, 2 })
     agrees_in_sum(agrees, random("float32", { 70, 131 }), random("float32", { 131, 70 }):transpose())
@@ -74,6 +94,9 @@ describe("the element-wise engine", function()
     agrees_in_permuting(agrees, "uint8", { 3, 61, 47 }, { 2, 3, 1 })
     local a = random("uint8", { 3, 150, 147 })
     agrees(cuda.stack({ a[1], a[2], a[3] }, -1), "np.stack(a, -1)", { a = a })
+    for _, planes in ipairs { a:mask(">", 99), a:astype "float16", a:astype "int64", a:astype "complex128" } do
+      agrees(cuda.stack({ planes[1], planes[2], planes[3] }, -1), "np.stack(a, -1)", { a = planes }, 0)
+    end
   end))
 
   it("takes elements, pixels and rows, and drops a row of short columns", numpy.compare(function(agrees)

@@ -59,7 +59,7 @@ MapDivisor divisor_for(uint64_t extent, bool is_narrow) {
 static Dim3 choose_block(const FormulaRun *run, int64_t count) {
     const FormulaVariant *variant = &run->variant;
     if (variant->loop == LOOP_TILES) return (Dim3){TILE_THREADS, 1, 1};
-    if (variant->loop == LOOP_FLAT) return (Dim3){(uint32_t)MIN(count, FLAT_THREADS), 1, 1};
+    if (variant->loop == LOOP_FLAT) return (Dim3){(uint32_t)MIN(count, variant->threads), 1, 1};
     uint64_t packs = (uint64_t)run->walk.extents[0] / variant->pack;
     uint64_t wanted = MAX(divide_up(packs, variant->depth), MIN(packs, 32));
     uint32_t width = (uint32_t)power_of_two_for((int64_t)wanted, FLAT_THREADS);

@@ -72,6 +72,7 @@ static void write_source(Text *source, const Formula *formula, const FormulaVari
                 formula->head, variant->is_narrow ? 32 : 64, variant->rank, variant->pack, variant->has_whole_packs);
     text_format(source, "#define DEPTH %d\n#define LOOP %d\n#define ACROSS %d\n#define DOWN %d\n", variant->depth,
                 variant->loop, variant->across, variant->down);
+    text_format(source, "#define MAP_CHANNELS %d\n#define MAP_THREADS %d\n", variant->channels, variant->threads);
     text_format(source, "#define OUT_SOURCE %d\n#define INPUTS(X)", variant->sources[0]);
     for (int i = 1; i < formula->operand_count; i++)
         text_format(source, " X(%d, %s, %d)", i, type_phrase(formula->kinds[i], formula->dtypes[i]).text,

@@ -8,7 +8,7 @@
 /* It has no padding, so that two can be compared with memcmp. map.cuh explains the fields. */
 typedef struct FormulaVariant {
     uint16_t across, down;
-    uint8_t device, loop, is_narrow, rank, pack, has_whole_packs, depth;
+    uint8_t device, loop, is_narrow, rank, pack, has_whole_packs, depth, channels, threads;
     uint8_t sources[1 + MOST_INPUTS]; /* operand 0 is the result */
 } FormulaVariant;
 

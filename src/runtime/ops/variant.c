@@ -8,11 +8,14 @@ enum {
     WIDEST_ACCESS = 16,
     BYTES_IN_FLIGHT = 32, /* for each thread and array, which is what keeps the memory busy */
     MOST_DEPTH = 16,
-    MOST_GATHERED = 4,    /* elements of a pack that are loaded singly; with more, a warp's loads spread too far */
+    MOST_GATHERED = 4, /* elements of a pack that are loaded singly; with more, a warp's loads spread too far */
+    MOST_CHANNELS = 8,
+    WARP_LANES = 32,
     FEWEST_ROW_PACKS = 8, /* for the row kernel; in shorter rows, too much is left over */
     NARROWEST_TILED = 16,
     TILE_SIDE = 64,
     TILE_BYTES = 16 << 10,
+    SMALLEST_BYTE_MATRIX = 512, /* of its sides, for larger tiles; in a smaller one, too many would be partial */
 };
 
 static bool is_counted(const FormulaRun *run, int i) {
@@ -43,6 +46,13 @@ static bool lies_in_packs(const FormulaRun *run, int i, int first, int64_t step,
     return (is_one_run || length % pack == 0) && (step == 0 || (starts & (uint64_t)(pack * step - 1)) == 0);
 }
 
+/* With channels, a row is dimension 1. A pack may run past the end of the last dimension, which nothing divides by. */
+static bool has_whole_packs(const FormulaRun *run, int64_t pack) {
+    const Walk *walk = &run->walk;
+    if (run->variant.channels) return walk->rank == 2 || walk->extents[0] * walk->extents[1] % pack == 0;
+    return walk->rank == 1 || walk->extents[0] % pack == 0;
+}
+
 static uint8_t general_source(const FormulaRun *run, int i) {
     return run->arrays[i] ? SOURCE_STEPPED : is_counted(run, i) ? SOURCE_POSITION : SOURCE_NUMBER;
 }
@@ -52,7 +62,10 @@ static uint8_t choose_source(const FormulaRun *run, int i, int64_t pack) {
     if (kind == INPUT_NUMBER) return SOURCE_NUMBER;
     if (kind != INPUT_ADDRESS && lies_in_packs(run, i, 0, unit_step(run, i), pack))
         return run->arrays[i] ? SOURCE_PACKED : SOURCE_COUNTER;
-    return run->arrays[i] && lies_in_packs(run, i, 0, 0, pack) ? SOURCE_REPEATED : general_source(run, i);
+    if (!run->arrays[i]) return general_source(run, i);
+    if (lies_in_packs(run, i, 0, 0, pack)) return SOURCE_REPEATED;
+    return run->variant.channels && run->walk.strides[i][1] == 0 && has_whole_packs(run, pack) ? SOURCE_CHANNELS
+                                                                                               : SOURCE_STEPPED;
 }
 
 /* Gives whether any array is stepped. */
@@ -81,15 +94,28 @@ static int64_t largest_element(const FormulaRun *run) {
     return largest;
 }
 
-/* Gives whether every array is packed or repeated. */
+/* A dimension 0 that is short, and no whole number of packs, would cost a division for each element. So its length is
+ * compiled in, and a block has a number of warps that makes it a whole number of such pixels wide. */
+static void choose_channels(FormulaRun *run, int64_t pack) {
+    FormulaVariant *variant = &run->variant;
+    int64_t channels = run->walk.extents[0];
+    if (run->walk.rank == 1 || channels > MOST_CHANNELS || channels % pack == 0) return;
+    int64_t threads = WARP_LANES;
+    while (threads < FLAT_THREADS || threads % channels != 0) threads += WARP_LANES;
+    variant->channels = (uint8_t)channels;
+    variant->threads = (uint8_t)threads;
+}
+
+/* Gives whether no array is stepped. */
 static bool choose_flat(FormulaRun *run) {
     FormulaVariant *variant = &run->variant;
     int64_t size = largest_element(run), pack = may_pack(run) ? WIDEST_ACCESS / size : 1;
+    choose_channels(run, pack);
     bool is_stepped = choose_sources(run, pack);
     if (is_stepped && pack > MOST_GATHERED) choose_sources(run, MOST_GATHERED);
     if (variant->sources[0] != SOURCE_PACKED) choose_sources(run, 1);
     variant->depth = (uint8_t)MIN(BYTES_IN_FLIGHT / (variant->pack * size), MOST_DEPTH);
-    variant->has_whole_packs = run->walk.rank == 1 || run->walk.extents[0] % variant->pack == 0;
+    variant->has_whole_packs = has_whole_packs(run, variant->pack);
     return !is_stepped;
 }
 
@@ -153,6 +179,19 @@ static int64_t pack_of_tiles(const FormulaRun *run, int i) {
                : 1;
 }
 
+/* An ordinary tile of bytes is only 4 KiB, which leaves too few loads in flight. So a large matrix has larger tiles,
+ * unless another input needs the registers. */
+static void enlarge_byte_tiles(FormulaRun *run) {
+    FormulaVariant *variant = &run->variant;
+    int inputs = 0;
+    for (int i = 1; i < run->formula->operand_count; i++) inputs += run->arrays[i] != NULL;
+    if (inputs > 1 || largest_element(run) > 1 ||
+        MIN(run->walk.extents[0], run->walk.extents[1]) < SMALLEST_BYTE_MATRIX)
+        return;
+    variant->across *= 2;
+    if (variant->pack > 1) variant->down *= 2;
+}
+
 static void choose_tiles(FormulaRun *run, int transposed) {
     FormulaVariant *variant = &run->variant;
     int64_t area = MIN(TILE_BYTES / unit_step(run, transposed), TILE_SIDE * TILE_SIDE), rows = run->walk.extents[1];
@@ -167,6 +206,7 @@ static void choose_tiles(FormulaRun *run, int transposed) {
     variant->down = (uint16_t)(is_low ? rows : area / across);
     choose_sources(run, pack_of_tiles(run, transposed));
     variant->sources[transposed] = SOURCE_TRANSPOSED;
+    enlarge_byte_tiles(run);
 }
 
 /* ---- The choice ---- */
@@ -183,8 +223,9 @@ static bool fits_32_bits(const FormulaRun *run, int64_t count) {
 
 void choose_variant(FormulaRun *run, int64_t count) {
     FormulaVariant *variant = &run->variant;
-    *variant =
-        (FormulaVariant){.device = (uint8_t)array_device(run->arrays[0])->index, .rank = (uint8_t)run->walk.rank};
+    *variant = (FormulaVariant){.device = (uint8_t)array_device(run->arrays[0])->index,
+                                .rank = (uint8_t)run->walk.rank,
+                                .threads = FLAT_THREADS};
     /* Dense arrays, the commonest case, have one kernel at any size. */
     if (run->walk.rank == 1 && choose_flat(run)) return;
     if (count < SMALLEST_TUNED) {
@@ -194,7 +235,7 @@ void choose_variant(FormulaRun *run, int64_t count) {
     int transposed = find_transposed(run);
     if (transposed)
         choose_tiles(run, transposed);
-    else if (!choose_flat(run))
+    else if (!choose_flat(run) && !variant->channels)
         choose_rows(run);
     variant->is_narrow = fits_32_bits(run, count);
 }
