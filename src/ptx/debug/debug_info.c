@@ -132,14 +132,8 @@ static bool add_local(Joiner *joiner, const DwarfEntry *entry) {
     const CType *type = type_of(&joiner->types, origin);
     if (!type) return false;
     if (entry->offset > MIN(depot->size, UINT32_MAX) || type->size > depot->size - entry->offset) return true;
-    DebugInfo *info = joiner->info;
-    DebugLocal *locals =
-        arena_grow(joiner->arena, (DebugLocal *)info->locals, (size_t)info->local_count, sizeof *locals);
-    if (!locals) return false;
-    locals[info->local_count++] =
-        (DebugLocal){depot->owner->name, origin->name ? origin->name : "", type, (uint32_t)entry->offset};
-    info->locals = locals;
-    return true;
+    DebugLocal local = {depot->owner->name, origin->name ? origin->name : "", type, (uint32_t)entry->offset};
+    return ARENA_APPEND(joiner->arena, joiner->info->locals, joiner->info->local_count, local);
 }
 
 static bool join(Joiner *joiner, Arena *scratch) {

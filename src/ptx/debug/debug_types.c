@@ -156,12 +156,8 @@ static bool add_field(TypeMaker *maker, CType *type, CField field, uint64_t offs
         type->kind = CTYPE_OPAQUE;
         return true;
     }
-    CField *fields = arena_grow(maker->arena, (CField *)type->fields, (size_t)type->field_count, sizeof *fields);
-    if (!fields) return false;
     field.offset = (uint32_t)offset;
-    fields[type->field_count++] = field;
-    type->fields = fields;
-    return true;
+    return ARENA_APPEND(maker->arena, type->fields, type->field_count, field);
 }
 
 /* The compiler shows a base as a member called __b_NAME. Its fields, like an unnamed struct's, count as our own. */

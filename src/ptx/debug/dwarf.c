@@ -212,13 +212,11 @@ static void set_attribute(const DwarfReader *reader, DwarfEntry *entry, uint64_t
 /* abbreviation = code tag has_children (attribute form)* 0 0, where the codes count up from 1 */
 static bool read_abbreviations(DwarfReader *reader, Cursor cursor) {
     for (uint64_t code; (code = read_unsigned(&cursor)) != 0;) {
-        size_t count = reader->abbreviation_count++;
-        reader->abbreviations = arena_grow(reader->scratch, reader->abbreviations, count, sizeof(Abbreviation));
-        if (!reader->abbreviations || code != count + 1) return false;
-        Abbreviation *added = &reader->abbreviations[count];
-        added->tag = read_unsigned(&cursor);
-        added->has_children = read_fixed(&cursor, 1);
-        added->attributes = cursor;
+        if (code != reader->abbreviation_count + 1) return false;
+        Abbreviation added = {.tag = read_unsigned(&cursor)};
+        added.has_children = read_fixed(&cursor, 1);
+        added.attributes = cursor;
+        if (!ARENA_APPEND(reader->scratch, reader->abbreviations, reader->abbreviation_count, added)) return false;
         while (read_unsigned(&cursor) != 0) read_unsigned(&cursor);
         read_unsigned(&cursor);
     }

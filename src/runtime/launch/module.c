@@ -103,21 +103,16 @@ void module_release(Module *module) {
     free(module);
 }
 
-static bool add_instance(Arena *arena, Strings *instances, const char *name) {
+/* A failure shows in the arena's `exhausted`. */
+static void add_instance(Arena *arena, Strings *instances, const char *name) {
     for (int i = 0; i < instances->count; i++)
-        if (strcmp(instances->items[i], name) == 0) return true;
-    const char **items = (const char **)arena_grow(arena, (void *)instances->items, instances->count, sizeof *items);
-    if (!items) return false;
-    items[instances->count] = name;
-    *instances = (Strings){items, instances->count + 1};
-    return true;
+        if (strcmp(instances->items[i], name) == 0) return;
+    (void)ARENA_APPEND(arena, instances->items, instances->count, name);
 }
 
-static bool add_instances(Arena *arena, Strings *instances, const Edition *edition) {
+static void add_instances(Arena *arena, Strings *instances, const Edition *edition) {
     Strings own = unit_source(edition->unit)->instances;
-    for (int i = 0; i < own.count; i++)
-        if (!add_instance(arena, instances, own.items[i])) return false;
-    return true;
+    for (int i = 0; i < own.count; i++) add_instance(arena, instances, own.items[i]);
 }
 
 /* An edition that takes the variables over must have all the kernels that use them. Any other has only the new ones. */
@@ -127,9 +122,9 @@ static bool extend(Module *module, const char *instance, Strings optional_instan
     source.instances = (Strings){0};
     bool alone = !edition_has_variables(module->newest);
     if (alone || optional_instances.count > 0) source.optional_instances = optional_instances;
-    bool listed = (alone || add_instances(&scratch, &source.instances, module->newest)) &&
-                  (!instance || add_instance(&scratch, &source.instances, instance));
-    bool added = listed ? add_edition(module, &source, error) : FAIL_NO_MEMORY(error);
+    if (!alone) add_instances(&scratch, &source.instances, module->newest);
+    if (instance) add_instance(&scratch, &source.instances, instance);
+    bool added = scratch.exhausted ? FAIL_NO_MEMORY(error) : add_edition(module, &source, error);
     arena_free(&scratch);
     return added;
 }
@@ -149,14 +144,13 @@ static Unit *unit_with_every_kernel(Module *module, Error *error) {
     Arena scratch = {0};
     Source source = *module_source(module);
     source.instances = (Strings){0};
-    bool listed = true;
-    for (const Edition *edition = module->newest; edition && listed; edition = edition->older) {
-        listed = add_instances(&scratch, &source.instances, edition);
+    for (const Edition *edition = module->newest; edition; edition = edition->older) {
+        add_instances(&scratch, &source.instances, edition);
         Strings optional = unit_source(edition->unit)->optional_instances;
         if (optional.count > 0) source.optional_instances = optional;
     }
-    if (!listed) FAIL_NO_MEMORY(error);
-    Unit *unit = listed ? unit_new(&source, error) : NULL;
+    if (scratch.exhausted) FAIL_NO_MEMORY(error);
+    Unit *unit = scratch.exhausted ? NULL : unit_new(&source, error);
     arena_free(&scratch);
     return unit;
 }
