@@ -1,8 +1,6 @@
 /* The directives that carry debug information: .file, .loc and .section. */
 #include "ptx/syntax/parser.h"
 
-typedef struct PtxSectionSymbol PtxSectionSymbol;
-
 /* What a `.loc` gives, and the key by which a later `inlined_at` names it. */
 typedef struct Position {
     int file, line, column;
@@ -17,7 +15,7 @@ static PtxFile *file_numbered(Parser *parser, int number) {
     if (!file) return NULL;
     *file = (PtxFile){.name = "", .number = number};
     bool added = parser_put(parser, &parser->file_numbers, key, file) &&
-                 parser_push(parser, &parser->files, (const void *)&file, sizeof(PtxFile *));
+                 PARSER_APPEND(parser, parser->program->files, parser->program->file_count, file);
     return added ? file : NULL;
 }
 
@@ -101,19 +99,19 @@ static const char *keep_with_dot(Parser *parser, Token token) {
     return parser_keep_name(parser, &token);
 }
 
-static bool parse_datum(Parser *parser, size_t size) {
+static bool parse_datum(Parser *parser, PtxSection *section, size_t size) {
     Token first;
     int64_t value;
     if (!parse_term(parser, &first, &value)) return false;
     if (first.kind == TOKEN_NAME || first.kind == TOKEN_DOTTED) {
-        PtxSectionSymbol symbol = {parser->bytes.length, keep_with_dot(parser, first)};
-        if (!symbol.name || !parser_push(parser, &parser->attachments, &symbol, sizeof symbol)) return false;
+        struct PtxSectionSymbol symbol = {parser->bytes.length, keep_with_dot(parser, first)};
+        if (!symbol.name || !PARSER_APPEND(parser, section->symbols, section->symbol_count, symbol)) return false;
     }
     return parser_push(parser, &parser->bytes, &value, size);
 }
 
 /* data = name ":" | (".b8" | ".b16" | ".b32" | ".b64") term ("," term)* */
-static bool parse_data(Parser *parser) {
+static bool parse_data(Parser *parser, PtxSection *section) {
     Token first = parser->token;
     advance(parser);
     if (first.kind == TOKEN_NAME) return expect_symbol(parser, ':');
@@ -121,7 +119,7 @@ static bool parse_data(Parser *parser) {
     if (first.kind != TOKEN_DOTTED || type < PTX_B8 || type > PTX_B64)
         return REJECT_AT(parser, &first, "expected data");
     do {
-        if (!parse_datum(parser, (size_t)ptx_types[type].size)) return false;
+        if (!parse_datum(parser, section, (size_t)ptx_types[type].size)) return false;
     } while (accept_symbol(parser, ','));
     return true;
 }
@@ -130,13 +128,11 @@ static bool parse_data(Parser *parser) {
 bool parse_section(Parser *parser) {
     Token name;
     if (!expect_token(parser, TOKEN_DOTTED, &name) || !expect_symbol(parser, '{')) return false;
+    PtxSection section = {.name = keep_with_dot(parser, name)};
     while (!accept_symbol(parser, '}'))
-        if (!parse_data(parser)) return false;
-    PtxSection section = {.name = keep_with_dot(parser, name),
-                          .size = parser->bytes.length,
-                          .symbol_count = LIST_COUNT(parser->attachments, PtxSectionSymbol)};
+        if (!parse_data(parser, &section)) return false;
+    section.size = parser->bytes.length;
     section.bytes = parser_keep_list(parser, &parser->bytes, 0);
-    section.symbols = parser_keep_list(parser, &parser->attachments, 0);
-    return section.name && section.bytes && section.symbols &&
-           parser_push(parser, &parser->sections, &section, sizeof section);
+    return section.name && section.bytes &&
+           PARSER_APPEND(parser, parser->program->sections, parser->program->section_count, section);
 }

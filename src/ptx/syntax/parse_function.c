@@ -7,9 +7,8 @@ enum { LARGEST_PARAMETERS = 1 << 30 };
 
 void body_free(Body *body) {
     Names *tables[] = {&body->symbols, &body->ranges, &body->label_names, &body->locations};
-    Text *lists[] = {&body->instructions, &body->registers, &body->labels, &body->label_uses, &body->variables};
     for (size_t i = 0; i < COUNT_OF(tables); i++) names_free(tables[i]);
-    for (size_t i = 0; i < COUNT_OF(lists); i++) text_free(lists[i]);
+    text_free(&body->instructions);
     *body = (Body){0};
 }
 
@@ -29,14 +28,14 @@ bool parse_pragma(Parser *parser) {
 }
 
 /* directive = dotted (integer ("," integer)*)? */
-static bool parse_directive(Parser *parser) {
+static bool parse_directive(Parser *parser, PtxFunction *head) {
     PtxDirective directive = {.name = parser_keep_name(parser, &parser->token)};
     advance(parser);
     for (bool more = parser->token.kind == TOKEN_INTEGER; more; more = accept_symbol(parser, ',')) {
         if (directive.value_count == COUNT_OF(directive.values)) return REJECT(parser, "too many values");
         if (!parse_integer(parser, &directive.values[directive.value_count++])) return false;
     }
-    return directive.name && parser_push(parser, &parser->attachments, &directive, sizeof directive);
+    return directive.name && PARSER_APPEND(parser, head->directives, head->directive_count, directive);
 }
 
 /* head = parameters name parameters (directive | pragma)* */
@@ -45,11 +44,9 @@ static bool parse_head(Parser *parser, Token *name, PtxFunction *head) {
         !parse_parameters(parser, &head->params, &head->param_count))
         return false;
     while (parser->token.kind == TOKEN_DOTTED)
-        if (!(accept_dotted(parser, "pragma") ? parse_pragma(parser) : parse_directive(parser))) return false;
-    head->directive_count = LIST_COUNT(parser->attachments, PtxDirective);
-    head->directives = parser_keep_list(parser, &parser->attachments, 0);
+        if (!(accept_dotted(parser, "pragma") ? parse_pragma(parser) : parse_directive(parser, head))) return false;
     head->name = parser_keep_name(parser, name);
-    return head->directives && head->name;
+    return head->name != NULL;
 }
 
 /* prototype = ".callprototype" head ";" */
@@ -74,7 +71,7 @@ static bool parse_targets(Parser *parser, LabelKind kind, PtxLabel *label) {
 
 /* label = name ":" (prototype | targets)? */
 static bool parse_label(Parser *parser, const Token *name) {
-    PtxLabel label = {.kind = LABEL_CODE, .at = LIST_COUNT(parser->body.instructions, PtxInstruction)};
+    PtxLabel label = {.kind = LABEL_CODE, .at = parser->body.function->instruction_count};
     label.name = parser_keep_name(parser, name);
     if (!label.name) return false;
     bool parsed = true;
@@ -102,6 +99,7 @@ static bool parse_action(Parser *parser) {
     instruction.used_bytes = body->used_bytes;
     body->pragma = NULL;
     body->used_bytes = 0;
+    body->function->instruction_count++;
     return parser_push(parser, &body->instructions, &instruction, sizeof instruction);
 }
 
@@ -134,25 +132,16 @@ static bool declare_parameters(Parser *parser, const PtxVariable **list, int cou
     return true;
 }
 
-static bool keep_body(Parser *parser, PtxFunction *function) {
-    Body *body = &parser->body;
-    function->variable_count = LIST_COUNT(body->variables, PtxVariable *);
-    function->register_count = LIST_COUNT(body->registers, PtxRegister);
-    function->label_count = LIST_COUNT(body->labels, PtxLabel);
-    function->instruction_count = LIST_COUNT(body->instructions, PtxInstruction);
-    function->variables = (const PtxVariable **)parser_keep_list(parser, &body->variables, 0);
-    function->registers = parser_keep_list(parser, &body->registers, 0);
-    function->labels = parser_keep_list(parser, &body->labels, 0);
-    function->instructions = parser_keep_list(parser, &body->instructions, 0);
-    body_free(body);
-    return function->variables && function->registers && function->labels && function->instructions;
-}
-
 static bool parse_body(Parser *parser, PtxFunction *function) {
     function->is_defined = true;
-    return scope_open(parser) && declare_parameters(parser, function->results, function->result_count) &&
-           declare_parameters(parser, function->params, function->param_count) && parse_block(parser) &&
-           scope_resolve_labels(parser) && keep_body(parser, function);
+    parser->body.function = function;
+    if (!scope_open(parser) || !declare_parameters(parser, function->results, function->result_count) ||
+        !declare_parameters(parser, function->params, function->param_count) || !parse_block(parser))
+        return false;
+    function->instructions = parser_keep_list(parser, &parser->body.instructions, 0);
+    if (!function->instructions || !scope_resolve_labels(parser)) return false;
+    body_free(&parser->body);
+    return true;
 }
 
 static bool pack_parameters(Parser *parser, PtxFunction *kernel) {
@@ -175,7 +164,7 @@ static PtxFunction *find_or_add(Parser *parser, const Token *name) {
     if (earlier && earlier->function) return earlier->function;
     PtxFunction *function = parser_new(parser, parser->arena, sizeof *function);
     bool added = function && scope_declare(parser, name, (Symbol){.kind = SYMBOL_FUNCTION, .function = function}) &&
-                 parser_push(parser, &parser->functions, (const void *)&function, sizeof(PtxFunction *));
+                 PARSER_APPEND(parser, parser->program->functions, parser->program->function_count, function);
     return added ? function : NULL;
 }
 

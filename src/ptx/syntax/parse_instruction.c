@@ -43,9 +43,10 @@ static const PtxInstruction *parse_mnemonic(Parser *parser, const Token *opcode)
 static bool mention_register(Parser *parser, const Token *name, Symbol *symbol) {
     if (symbol->index != NO_REGISTER) return true;
     PtxRegister added = {parser_keep_name(parser, name), symbol->type};
-    symbol->index = LIST_COUNT(parser->body.registers, PtxRegister);
+    PtxFunction *function = parser->body.function;
+    symbol->index = function->register_count;
     for (int lane = 0; lane < symbol->lanes; lane++)
-        if (!added.name || !parser_push(parser, &parser->body.registers, &added, sizeof added)) return false;
+        if (!added.name || !PARSER_APPEND(parser, function->registers, function->register_count, added)) return false;
     return true;
 }
 

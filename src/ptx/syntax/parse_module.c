@@ -41,8 +41,12 @@ static bool parse_declaration(Parser *parser) {
 }
 
 static bool adopt(Parser *parser, const PtxFunction *owner, const PtxVariable **variables, int count) {
-    for (int i = 0; i < count; i++) ((PtxVariable *)variables[i])->owner = owner;
-    return parser_push(parser, &parser->variables, (const void *)variables, (size_t)count * sizeof(PtxVariable *));
+    for (int i = 0; i < count; i++) {
+        ((PtxVariable *)variables[i])->owner = owner;
+        if (!PARSER_APPEND(parser, parser->program->variables, parser->program->variable_count, variables[i]))
+            return false;
+    }
+    return true;
 }
 
 static bool adopt_parameters(Parser *parser, const PtxFunction *owner, const PtxFunction *head) {
@@ -62,21 +66,12 @@ static bool adopt_variables(Parser *parser, const PtxFunction *function) {
 
 static bool finish(Parser *parser) {
     PtxProgram *program = parser->program;
-    program->function_count = LIST_COUNT(parser->functions, PtxFunction *);
     for (int i = 0; i < program->function_count; i++) {
-        PtxFunction *function = LIST_ITEMS(parser->functions, PtxFunction *)[i];
-        function->id = i;
-        if (!adopt_variables(parser, function)) return false;
+        ((PtxFunction *)program->functions[i])->id = i;
+        if (!adopt_variables(parser, program->functions[i])) return false;
     }
-    program->variable_count = LIST_COUNT(parser->variables, PtxVariable *);
-    for (int i = 0; i < program->variable_count; i++) LIST_ITEMS(parser->variables, PtxVariable *)[i]->id = i;
-    program->file_count = LIST_COUNT(parser->files, PtxFile *);
-    program->section_count = LIST_COUNT(parser->sections, PtxSection);
-    program->functions = (const PtxFunction **)parser_keep_list(parser, &parser->functions, 0);
-    program->variables = (const PtxVariable **)parser_keep_list(parser, &parser->variables, 0);
-    program->files = (PtxFile **)parser_keep_list(parser, &parser->files, 0);
-    program->sections = parser_keep_list(parser, &parser->sections, 0);
-    return program->functions && program->variables && program->files && program->sections;
+    for (int i = 0; i < program->variable_count; i++) ((PtxVariable *)program->variables[i])->id = i;
+    return true;
 }
 
 /* module = version target declaration* */
@@ -90,10 +85,9 @@ static bool parse_module(Parser *parser) {
 
 static void parser_free(Parser *parser) {
     Names *tables[] = {&parser->globals, &parser->mnemonics, &parser->file_numbers};
-    Text *lists[] = {&parser->variables, &parser->functions, &parser->files,      &parser->sections,
-                     &parser->operands,  &parser->bytes,     &parser->attachments};
     for (size_t i = 0; i < COUNT_OF(tables); i++) names_free(tables[i]);
-    for (size_t i = 0; i < COUNT_OF(lists); i++) text_free(lists[i]);
+    text_free(&parser->operands);
+    text_free(&parser->bytes);
     body_free(&parser->body);
     arena_free(&parser->scratch);
 }

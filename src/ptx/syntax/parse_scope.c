@@ -68,19 +68,20 @@ bool scope_define_label(Parser *parser, const Token *name, PtxLabel label) {
     if (names_get(&body->label_names, key)) return REJECT_AT(parser, name, "a label is defined twice");
     int *index = parser_new(parser, &parser->scratch, sizeof *index);
     if (!index) return false;
-    *index = LIST_COUNT(body->labels, PtxLabel);
+    *index = body->function->label_count;
     return parser_put(parser, &body->label_names, key, index) &&
-           parser_push(parser, &body->labels, &label, sizeof label);
+           PARSER_APPEND(parser, body->function->labels, body->function->label_count, label);
 }
 
 bool scope_use_label(Parser *parser, const Token *name, PtxOperand *operand) {
     LabelUse use = {*name, parser->scope};
-    *operand = (PtxOperand){.kind = OPERAND_LABEL, .index = LIST_COUNT(parser->body.label_uses, LabelUse)};
-    return parser_push(parser, &parser->body.label_uses, &use, sizeof use);
+    *operand = (PtxOperand){.kind = OPERAND_LABEL, .index = parser->body.label_use_count};
+    return ARENA_APPEND(&parser->scratch, parser->body.label_uses, parser->body.label_use_count, use) ||
+           FAIL_NO_MEMORY(parser->error);
 }
 
 static bool resolve_label(Parser *parser, PtxOperand *operand) {
-    const LabelUse *use = &LIST_ITEMS(parser->body.label_uses, LabelUse)[operand->index];
+    const LabelUse *use = &parser->body.label_uses[operand->index];
     for (const Scope *scope = use->scope; scope; scope = scope->outer) {
         const int *index = names_get(&parser->body.label_names, name_in(scope, &use->name));
         if (!index) continue;
@@ -100,11 +101,11 @@ static bool resolve_operands(Parser *parser, const PtxOperand *operands, int cou
 }
 
 bool scope_resolve_labels(Parser *parser) {
-    const PtxInstruction *instructions = LIST_ITEMS(parser->body.instructions, PtxInstruction);
-    for (int i = 0; i < LIST_COUNT(parser->body.instructions, PtxInstruction); i++)
-        if (!resolve_operands(parser, instructions[i].operands, instructions[i].operand_count)) return false;
-    const PtxLabel *labels = LIST_ITEMS(parser->body.labels, PtxLabel);
-    for (int i = 0; i < LIST_COUNT(parser->body.labels, PtxLabel); i++)
-        if (!resolve_operands(parser, labels[i].targets, labels[i].target_count)) return false;
+    const PtxFunction *function = parser->body.function;
+    for (int i = 0; i < function->instruction_count; i++)
+        if (!resolve_operands(parser, function->instructions[i].operands, function->instructions[i].operand_count))
+            return false;
+    for (int i = 0; i < function->label_count; i++)
+        if (!resolve_operands(parser, function->labels[i].targets, function->labels[i].target_count)) return false;
     return true;
 }

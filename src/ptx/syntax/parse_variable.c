@@ -107,20 +107,20 @@ static bool parse_address(Parser *parser, PtxRelocation *relocation) {
     return parse_offset(parser, &relocation->addend);
 }
 
-static bool add_relocation(Parser *parser, PtxType type, int size, int byte) {
+static bool add_relocation(Parser *parser, PtxVariable *variable, int size, int byte) {
     PtxRelocation relocation = {.at = parser->bytes.length, .size = size, .byte = byte};
-    if (ptx_types[type].size < size) return REJECT(parser, "an address does not fit the type");
+    if (ptx_types[variable->type].size < size) return REJECT(parser, "an address does not fit the type");
     return parse_address(parser, &relocation) &&
-           parser_push(parser, &parser->attachments, &relocation, sizeof relocation);
+           PARSER_APPEND(parser, variable->relocations, variable->relocation_count, relocation);
 }
 
 /* masked = mask "(" (address | integer) ")", from the parenthesis on */
-static bool parse_masked(Parser *parser, PtxType type, PtxOperand *value) {
+static bool parse_masked(Parser *parser, PtxVariable *variable, PtxOperand *value) {
     int byte = value->value ? __builtin_ctzll((uint64_t)value->value) / 8 : 0;
     if ((uint64_t)value->value != 0xFFULL << 8 * byte) return REJECT(parser, "a mask is not one byte");
     int64_t whole = 0;
     bool is_address = parser->token.kind == TOKEN_NAME;
-    if (!(is_address ? add_relocation(parser, type, 1, byte) : parse_integer(parser, &whole))) return false;
+    if (!(is_address ? add_relocation(parser, variable, 1, byte) : parse_integer(parser, &whole))) return false;
     value->value = whole >> 8 * byte & 0xFF;
     return expect_symbol(parser, ')');
 }
@@ -143,15 +143,15 @@ static bool add_element(Parser *parser, PtxType type, const PtxOperand *value) {
 }
 
 /* element = address | masked | constant */
-static bool parse_element(Parser *parser, PtxType type) {
+static bool parse_element(Parser *parser, PtxVariable *variable) {
     PtxOperand value = {.kind = OPERAND_INTEGER};
     if (parser->token.kind == TOKEN_NAME) {
-        if (!add_relocation(parser, type, 8, 0)) return false;
+        if (!add_relocation(parser, variable, 8, 0)) return false;
     } else {
         if (!parse_constant(parser, &value)) return false;
-        if (accept_symbol(parser, '(') && !parse_masked(parser, type, &value)) return false;
+        if (accept_symbol(parser, '(') && !parse_masked(parser, variable, &value)) return false;
     }
-    return add_element(parser, type, &value);
+    return add_element(parser, variable->type, &value);
 }
 
 /* initialiser = element | "{" (element ("," element)*)? "}" */
@@ -159,16 +159,14 @@ static bool parse_initialiser(Parser *parser, PtxVariable *variable) {
     bool braced = accept_symbol(parser, '{');
     if (!(braced && at_symbol(parser, '}'))) {
         do {
-            if (!parse_element(parser, variable->type)) return false;
+            if (!parse_element(parser, variable)) return false;
         } while (braced && accept_symbol(parser, ','));
     }
     variable->initial_size = parser->bytes.length;
     if (variable->size == 0) variable->size = variable->initial_size;
     if (variable->initial_size > variable->size) return REJECT(parser, "too many initial values");
-    variable->relocation_count = LIST_COUNT(parser->attachments, PtxRelocation);
     variable->initial = parser_keep_list(parser, &parser->bytes, 0);
-    variable->relocations = parser_keep_list(parser, &parser->attachments, 0);
-    return variable->initial && variable->relocations && (!braced || expect_symbol(parser, '}'));
+    return variable->initial && (!braced || expect_symbol(parser, '}'));
 }
 
 static bool is_extern(const PtxVariable *variable) {
@@ -186,9 +184,10 @@ static PtxVariable *declare_variable(Parser *parser, const Token *name, const Pt
     PtxVariable *variable = parser_new(parser, parser->arena, sizeof *variable);
     if (!variable) return NULL;
     *variable = *declared;
-    Text *list = parser->scope ? &parser->body.variables : &parser->variables;
-    bool added = scope_declare(parser, name, (Symbol){.kind = SYMBOL_VARIABLE, .variable = variable}) &&
-                 parser_push(parser, list, (const void *)&variable, sizeof(PtxVariable *));
+    if (!scope_declare(parser, name, (Symbol){.kind = SYMBOL_VARIABLE, .variable = variable})) return NULL;
+    PtxFunction *owner = parser->body.function;
+    bool added = owner ? PARSER_APPEND(parser, owner->variables, owner->variable_count, variable)
+                       : PARSER_APPEND(parser, parser->program->variables, parser->program->variable_count, variable);
     return added ? variable : NULL;
 }
 
@@ -235,28 +234,21 @@ bool parse_registers(Parser *parser) {
 }
 
 /* parameter = specifiers declarator */
-static PtxVariable *parse_parameter(Parser *parser) {
+static bool parse_parameter(Parser *parser, const PtxVariable ***list, int *count) {
     Specifiers specifiers;
     Token name;
-    if (!at_dotted(parser, "param")) {
-        REJECT(parser, "expected .param");
-        return NULL;
-    }
-    if (!parse_specifiers(parser, &specifiers) || !parse_declarator(parser, &name, &specifiers.variable)) return NULL;
+    if (!at_dotted(parser, "param")) return REJECT(parser, "expected .param");
+    if (!parse_specifiers(parser, &specifiers) || !parse_declarator(parser, &name, &specifiers.variable)) return false;
     PtxVariable *variable = parser_new(parser, parser->arena, sizeof *variable);
     if (variable) *variable = specifiers.variable;
-    return variable;
+    return variable && PARSER_APPEND(parser, *list, *count, variable);
 }
 
 /* parameters = ("(" (parameter ("," parameter)*)? ")")? */
 bool parse_parameters(Parser *parser, const PtxVariable ***list, int *count) {
     if (!accept_symbol(parser, '(') || accept_symbol(parser, ')')) return true;
     do {
-        const PtxVariable *variable = parse_parameter(parser);
-        if (!variable || !parser_push(parser, &parser->attachments, (const void *)&variable, sizeof(PtxVariable *)))
-            return false;
+        if (!parse_parameter(parser, list, count)) return false;
     } while (accept_symbol(parser, ','));
-    *count = LIST_COUNT(parser->attachments, PtxVariable *);
-    *list = (const PtxVariable **)parser_keep_list(parser, &parser->attachments, 0);
-    return *list && expect_symbol(parser, ')');
+    return expect_symbol(parser, ')');
 }

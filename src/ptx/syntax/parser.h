@@ -31,14 +31,13 @@ typedef struct LabelUse {
     const Scope *scope;
 } LabelUse;
 
-/* The function body being read. Each Text is a list of the type named beside it. */
+/* The function body being read. */
 typedef struct Body {
+    PtxFunction *function;
     Names symbols, ranges, label_names, locations;
-    Text instructions; /* PtxInstruction */
-    Text registers;    /* PtxRegister */
-    Text labels;       /* PtxLabel */
-    Text label_uses;   /* LabelUse */
-    Text variables;    /* PtxVariable * */
+    Text instructions; /* PtxInstruction: too many to grow in the arena, which keeps every outgrown copy */
+    LabelUse *label_uses;
+    int label_use_count;
     const PtxLocation *location;
     const char *pragma;
     uint32_t used_bytes;
@@ -53,20 +52,16 @@ typedef struct Parser {
     Error *error;
     PtxProgram *program;
     Names globals, mnemonics, file_numbers;
-    Text variables;   /* PtxVariable * */
-    Text functions;   /* PtxFunction * */
-    Text files;       /* PtxFile * */
-    Text sections;    /* PtxSection */
-    Text operands;    /* PtxOperand: a stack of the lists that are open */
-    Text bytes;       /* of the mnemonic, initialiser or section being read */
-    Text attachments; /* the relocations or symbols that go with `bytes` */
+    Text operands; /* PtxOperand: a stack of the lists that are open */
+    Text bytes;    /* of the mnemonic, initialiser or section being read */
     const Scope *scope;
     int scope_count, depth;
     Body body;
 } Parser;
 
-#define LIST_COUNT(list, Type) ((int)((list).length / sizeof(Type)))
-#define LIST_ITEMS(list, Type) ((Type *)(void *)(list).bytes)
+/* Adds to one of the program's lists. */
+#define PARSER_APPEND(parser, list, count, item) \
+    (ARENA_APPEND((parser)->arena, list, count, item) || FAIL_NO_MEMORY((parser)->error))
 
 static inline bool token_is(const Token *token, const char *text) {
     return token->length == strlen(text) && memcmp(token->text, text, token->length) == 0;
