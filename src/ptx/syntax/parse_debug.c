@@ -11,10 +11,8 @@ static PtxFile *file_numbered(Parser *parser, int number) {
     Name key = {"", 0, number};
     PtxFile *file = names_get(&parser->file_numbers, key);
     if (file) return file;
-    file = parser_new(parser, parser->arena, sizeof *file);
-    if (!file) return NULL;
-    *file = (PtxFile){.name = "", .number = number};
-    bool added = parser_put(parser, &parser->file_numbers, key, file) &&
+    file = parser_copy(parser, parser->arena, &(PtxFile){.name = "", .number = number}, sizeof *file);
+    bool added = file && parser_put(parser, &parser->file_numbers, key, file) &&
                  PARSER_APPEND(parser, parser->program->files, parser->program->file_count, file);
     return added ? file : NULL;
 }
@@ -47,10 +45,9 @@ static const PtxLocation *add_location(Parser *parser, const Position *position,
     const PtxLocation *latest = latest_location(parser, position);
     if (latest && latest->inlined_at == inlined_at) return latest;
     PtxLocation *location = parser_new(parser, parser->arena, sizeof *location);
-    Position *key = parser_new(parser, &parser->scratch, sizeof *key);
+    Position *key = parser_copy(parser, &parser->scratch, position, sizeof *key);
     const PtxFile *file = file_numbered(parser, position->file);
     if (!location || !key || !file) return NULL;
-    *key = *position;
     *location = (PtxLocation){file, position->line, position->column, inlined_at};
     return parser_put(parser, &parser->body.locations, (Name){key, sizeof *key, 0}, location) ? location : NULL;
 }

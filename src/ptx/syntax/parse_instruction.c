@@ -51,11 +51,9 @@ static bool mention_register(Parser *parser, const Token *name, Symbol *symbol) 
 }
 
 static bool make_group(Parser *parser, OperandKind kind, const PtxOperand *items, int count, PtxOperand *out) {
-    PtxOperand *kept = parser_new(parser, parser->arena, (size_t)count * sizeof *kept);
-    if (!kept) return false;
-    memcpy(kept, items, (size_t)count * sizeof *kept);
+    const PtxOperand *kept = parser_copy(parser, parser->arena, items, (size_t)count * sizeof *kept);
     *out = (PtxOperand){.kind = kind, .items = kept, .item_count = count};
-    return true;
+    return kept != NULL;
 }
 
 static bool whole_vector(Parser *parser, const Symbol *symbol, PtxOperand *out) {

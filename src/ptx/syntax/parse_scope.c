@@ -21,10 +21,8 @@ void scope_close(Parser *parser) {
 }
 
 static Symbol *add_symbol(Parser *parser, Names *names, Name name, Symbol symbol) {
-    Symbol *kept = parser_new(parser, &parser->scratch, sizeof *kept);
-    if (!kept) return NULL;
-    *kept = symbol;
-    return parser_put(parser, names, name, kept) ? kept : NULL;
+    Symbol *kept = parser_copy(parser, &parser->scratch, &symbol, sizeof symbol);
+    return kept && parser_put(parser, names, name, kept) ? kept : NULL;
 }
 
 bool scope_declare(Parser *parser, const Token *name, Symbol symbol) {
@@ -66,10 +64,8 @@ bool scope_define_label(Parser *parser, const Token *name, PtxLabel label) {
     Body *body = &parser->body;
     Name key = name_in(parser->scope, name);
     if (names_get(&body->label_names, key)) return REJECT_AT(parser, name, "a label is defined twice");
-    int *index = parser_new(parser, &parser->scratch, sizeof *index);
-    if (!index) return false;
-    *index = body->function->label_count;
-    return parser_put(parser, &body->label_names, key, index) &&
+    int *index = parser_copy(parser, &parser->scratch, &body->function->label_count, sizeof *index);
+    return index && parser_put(parser, &body->label_names, key, index) &&
            PARSER_APPEND(parser, body->function->labels, body->function->label_count, label);
 }
 

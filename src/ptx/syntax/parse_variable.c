@@ -181,10 +181,8 @@ static PtxVariable *declare_variable(Parser *parser, const Token *name, const Pt
         *earlier->variable = *declared;
         return earlier->variable;
     }
-    PtxVariable *variable = parser_new(parser, parser->arena, sizeof *variable);
-    if (!variable) return NULL;
-    *variable = *declared;
-    if (!scope_declare(parser, name, (Symbol){.kind = SYMBOL_VARIABLE, .variable = variable})) return NULL;
+    PtxVariable *variable = parser_copy(parser, parser->arena, declared, sizeof *variable);
+    if (!variable || !scope_declare(parser, name, (Symbol){.kind = SYMBOL_VARIABLE, .variable = variable})) return NULL;
     PtxFunction *owner = parser->body.function;
     bool added = owner ? PARSER_APPEND(parser, owner->variables, owner->variable_count, variable)
                        : PARSER_APPEND(parser, parser->program->variables, parser->program->variable_count, variable);
@@ -239,8 +237,7 @@ static bool parse_parameter(Parser *parser, const PtxVariable ***list, int *coun
     Token name;
     if (!at_dotted(parser, "param")) return REJECT(parser, "expected .param");
     if (!parse_specifiers(parser, &specifiers) || !parse_declarator(parser, &name, &specifiers.variable)) return false;
-    PtxVariable *variable = parser_new(parser, parser->arena, sizeof *variable);
-    if (variable) *variable = specifiers.variable;
+    PtxVariable *variable = parser_copy(parser, parser->arena, &specifiers.variable, sizeof *variable);
     return variable && PARSER_APPEND(parser, *list, *count, variable);
 }
 

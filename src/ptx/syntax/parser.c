@@ -55,9 +55,13 @@ void *parser_new(Parser *parser, Arena *arena, size_t size) {
     return check_allocation(arena_alloc(arena, 1, size), parser->error);
 }
 
+void *parser_copy(Parser *parser, Arena *arena, const void *value, size_t size) {
+    void *copy = parser_new(parser, arena, size);
+    return copy ? memcpy(copy, value, size) : NULL;
+}
+
 const char *parser_keep_name(Parser *parser, const Token *token) {
-    char *name = parser_new(parser, parser->arena, token->length + 1);
-    return name ? memcpy(name, token->text, token->length) : NULL;
+    return check_allocation(arena_copy_text(parser->arena, token->text, token->length), parser->error);
 }
 
 const char *parse_string(Parser *parser) {

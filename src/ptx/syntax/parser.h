@@ -101,6 +101,7 @@ bool expect_token(Parser *parser, TokenKind kind, Token *token);
 bool expect_count(Parser *parser, int *count);
 bool parser_descend(Parser *parser);
 void *parser_new(Parser *parser, Arena *arena, size_t size);
+void *parser_copy(Parser *parser, Arena *arena, const void *value, size_t size);
 const char *parser_keep_name(Parser *parser, const Token *token);
 const char *parse_string(Parser *parser);
 bool parser_push(Parser *parser, Text *list, const void *item, size_t size);
