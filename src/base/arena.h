@@ -29,6 +29,9 @@ void arena_free(Arena *arena);
 #define ARENA_NEW(arena, Type, count) ((Type *)arena_alloc(arena, count, sizeof(Type)))
 /* Puts a value at the end of such a list, which may be const to its readers, and counts it. Gives false when the host
  * is out of memory. */
-#define ARENA_APPEND(arena, list, count, ...)                                              \
-    (arena_extend(arena, (void *)&(list), (size_t)(count), sizeof(__typeof__(*(list)))) && \
-     (memcpy((void *)&(list)[count], (__typeof__(*(list))[]){__VA_ARGS__}, sizeof *(list)), ++(count)))
+#define ARENA_APPEND(arena, list, count, ...)                                                 \
+    (arena_extend(arena, (void *)&(list), (size_t)(count), sizeof(__typeof__(*(list)))) && ({ \
+         __typeof__(*(list)) appended = (__VA_ARGS__);                                        \
+         memcpy((void *)&(list)[count], (const void *)&appended, sizeof appended);            \
+         ++(count);                                                                           \
+     }))

@@ -126,8 +126,8 @@ const Merging *ptx_foresee_merging(Arena *arena, const PtxFunction *function) {
     Merger merger = {function, ARENA_NEW(arena, uint8_t, (size_t)function->register_count + 1),
                      ARENA_NEW(arena, bool, count), ARENA_NEW(arena, Merging, count)};
     if (!merger.zeros || !merger.is_labelled || !merger.mergings) return NULL;
-    for (const PtxLabel *label = function->labels; label < function->labels + function->label_count; label++)
-        if (label->kind == LABEL_CODE) merger.is_labelled[label->at] = true;
+    for (int i = 0; i < function->label_count; i++)
+        if (function->labels[i].kind == LABEL_CODE) merger.is_labelled[function->labels[i].at] = true;
     find_zeros(&merger);
     for (int i = 0; i < function->instruction_count; i++) {
         MemoryAccess first;

@@ -104,7 +104,7 @@ static const CType *guess_type(Joiner *joiner, const PtxVariable *variable) {
     return &types[variable->is_array];
 }
 
-static bool add_variable(Joiner *joiner, const PtxVariable *variable, DebugVariable *variables) {
+static bool add_variable(Joiner *joiner, const PtxVariable *variable) {
     if (variable->space == SPACE_LOCAL) return names_put(&joiner->depots, name_of(variable->name), (void *)variable);
     const DwarfEntry *entry = names_get(&joiner->entries, name_of(variable->name));
     bool is_declared = entry || starts_with(variable->name, "_Z");
@@ -112,17 +112,8 @@ static bool add_variable(Joiner *joiner, const PtxVariable *variable, DebugVaria
     const CType *type = entry ? type_of(&joiner->types, dwarf_origin(&joiner->dwarf, entry)) : NULL;
     if (!entry || (type && type->size != variable->size)) type = guess_type(joiner, variable);
     const char *name = demangle(joiner->arena, variable->name, NULL);
-    variables[joiner->info->variable_count++] = (DebugVariable){name, variable->name, variable->space, type};
-    return name && type;
-}
-
-static bool add_variables(Joiner *joiner) {
-    const PtxProgram *program = joiner->program;
-    DebugVariable *variables = ARENA_NEW(joiner->arena, DebugVariable, (size_t)program->variable_count);
-    joiner->info->variables = variables;
-    for (int i = 0; variables && i < program->variable_count; i++)
-        if (!add_variable(joiner, program->variables[i], variables)) return false;
-    return variables != NULL;
+    DebugVariable added = {name, variable->name, variable->space, type};
+    return name && type && ARENA_APPEND(joiner->arena, joiner->info->variables, joiner->info->variable_count, added);
 }
 
 static bool add_local(Joiner *joiner, const DwarfEntry *entry) {
@@ -139,8 +130,10 @@ static bool add_local(Joiner *joiner, const DwarfEntry *entry) {
 static bool join(Joiner *joiner, Arena *scratch) {
     joiner->info = ARENA_NEW(joiner->arena, DebugInfo, 1);
     if (!joiner->info || !type_maker_start(&joiner->types, joiner->arena, scratch, &joiner->dwarf) ||
-        !index_entries(joiner) || !add_kernels(joiner) || !add_variables(joiner))
+        !index_entries(joiner) || !add_kernels(joiner))
         return false;
+    for (int i = 0; i < joiner->program->variable_count; i++)
+        if (!add_variable(joiner, joiner->program->variables[i])) return false;
     for (int i = 0; i < joiner->dwarf.count; i++)
         if (!add_local(joiner, &joiner->dwarf.entries[i])) return false;
     return inlined_calls_find(joiner->arena, joiner->program, &joiner->dwarf, joiner->info);

@@ -217,8 +217,8 @@ static const DebugVariable *find_declared(const DebugInfo *info, const char *nam
     Nearest nearest = {.wanted = name};
     const DebugVariable *found = NULL, *other = NULL;
     int count = 0;
-    for (const DebugVariable *declared = info->variables; declared < info->variables + info->variable_count;
-         declared++) {
+    for (int i = 0; i < info->variable_count; i++) {
+        const DebugVariable *declared = &info->variables[i];
         if (can_change(declared)) nearest_offer(&nearest, declared->name);
         if (strcmp(declared->name, name) != 0) continue;
         *(can_change(declared) ? &found : &other) = declared;

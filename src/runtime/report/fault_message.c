@@ -165,8 +165,9 @@ static void describe_texture(const Subject *subject, ErrorKind kind, Error *erro
 static void describe_trap(const Subject *subject, Error *error) {
     const DebugInfo *info = subject->record->kernel->edition->info;
     Phrase line = source_line(subject, &subject->fault->actor), names = {""};
-    for (const DebugVariable *variable = info->variables; variable < info->variables + info->variable_count; variable++)
-        if (variable->space == SPACE_CONST) phrase_add(&names, "%s%s", *names.text ? " or " : "", variable->name);
+    for (int i = 0; i < info->variable_count; i++)
+        if (info->variables[i].space == SPACE_CONST)
+            phrase_add(&names, "%s%s", *names.text ? " or " : "", info->variables[i].name);
     FAIL(error, ERROR_ASSERT, "%s reached a trap", kernel_name(subject));
     add_actor(subject, "", error);
     if (!*names.text || strstr(line.text, "trap") || strstr(line.text, "brkpt")) return;
