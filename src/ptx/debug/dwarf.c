@@ -1,7 +1,7 @@
 /* Decodes .debug_abbrev and .debug_info: one unit of DWARF 2, as NVRTC writes it. */
 #include "ptx/debug/dwarf.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 enum {
     ATTRIBUTE_LOCATION = 0x02,
@@ -136,17 +136,18 @@ static AttributeValue read_value(Cursor *cursor, uint64_t form) {
     }
 }
 
-static const char *symbol_at(const PtxSection *section, size_t at) {
-    int low = 0, high = section->symbol_count;
-    while (low < high) {
-        int middle = low + (high - low) / 2;
-        if (section->symbols[middle].at == at) return section->symbols[middle].name;
-        if (section->symbols[middle].at < at)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return NULL;
+_Static_assert(offsetof(struct PtxSectionSymbol, at) == 0 && offsetof(DwarfEntry, at) == 0, "both start with `at`");
+
+static int compare_offsets(const void *a, const void *b) {
+    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
+    return (first > second) - (first < second);
+}
+
+static const char *symbol_at(const PtxSection *section, uint64_t at) {
+    if (section->symbol_count == 0) return NULL;
+    const struct PtxSectionSymbol *symbol =
+        bsearch(&at, section->symbols, (size_t)section->symbol_count, sizeof *symbol, compare_offsets);
+    return symbol ? symbol->name : NULL;
 }
 
 /* Gives 0 unless the expression is one register. */
@@ -304,16 +305,8 @@ int dwarf_registers(const PtxProgram *program, const DwarfEntry *entry, uint64_t
 }
 
 const DwarfEntry *dwarf_entry_at(const Dwarf *dwarf, uint64_t at) {
-    int low = 0, high = dwarf->count;
-    while (low < high) {
-        int middle = low + (high - low) / 2;
-        if (dwarf->entries[middle].at == at) return &dwarf->entries[middle];
-        if (dwarf->entries[middle].at < at)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return NULL;
+    if (dwarf->count == 0) return NULL;
+    return bsearch(&at, dwarf->entries, (size_t)dwarf->count, sizeof *dwarf->entries, compare_offsets);
 }
 
 const DwarfEntry *dwarf_origin(const Dwarf *dwarf, const DwarfEntry *entry) {

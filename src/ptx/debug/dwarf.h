@@ -16,7 +16,6 @@ typedef enum DwarfTag {
     TAG_TYPEDEF = 0x16,
     TAG_INHERITANCE = 0x1c,
     TAG_INLINED_CALL = 0x1d,
-    TAG_SUBRANGE = 0x21,
     TAG_BASE_TYPE = 0x24,
     TAG_CONST = 0x26,
     TAG_FUNCTION = 0x2e,

@@ -98,8 +98,8 @@ static bool parse_address(Parser *parser, PtxRelocation *relocation) {
     Token name;
     Symbol *symbol;
     if (!expect_token(parser, TOKEN_NAME, &name)) return false;
-    relocation->generic = token_is(&name, "generic") && accept_symbol(parser, '(');
-    if (relocation->generic && !(expect_token(parser, TOKEN_NAME, &name) && expect_symbol(parser, ')'))) return false;
+    bool is_generic = token_is(&name, "generic") && accept_symbol(parser, '(');
+    if (is_generic && !(expect_token(parser, TOKEN_NAME, &name) && expect_symbol(parser, ')'))) return false;
     if (!scope_find(parser, &name, &symbol)) return false;
     if (!symbol || symbol->kind == SYMBOL_REGISTER) return REJECT_AT(parser, &name, "an undeclared name");
     relocation->variable = symbol->variable;

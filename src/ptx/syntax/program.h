@@ -78,7 +78,6 @@ typedef struct PtxRelocation {
     const PtxVariable *variable;
     const PtxFunction *function;
     int64_t addend;
-    bool generic;
 } PtxRelocation;
 
 /* Anything declared in a state space other than `.reg`. */
@@ -197,7 +196,7 @@ typedef struct PtxSection {
     const uint8_t *bytes;
     size_t size;
     const struct PtxSectionSymbol {
-        size_t at;
+        uint64_t at;
         const char *name;
     } * symbols; /* in order of `at` */
     int symbol_count;
