@@ -91,6 +91,12 @@ void sort_strings(const char **strings, size_t count) {
     qsort((void *)strings, count, sizeof *strings, compare_strings);
 }
 
+int count_newlines(const char *start, const char *end) {
+    int count = 0;
+    for (; start < end; start++) count += *start == '\n';
+    return count;
+}
+
 bool is_among(const char *word, const char *list) {
     size_t length = strlen(word);
     for (const char *at = list; length > 0 && (at = strstr(at + 1, word));)

@@ -30,6 +30,7 @@ Phrase phrase_bytes(uint64_t bytes);
 Phrase phrase_real(double real);
 
 void sort_strings(const char **strings, size_t count);
+int count_newlines(const char *start, const char *end);
 /* Whether `word` is in a list that has a space before and after each word. */
 bool is_among(const char *word, const char *list);
 /* Whether `text` starts with a word of such a list. */

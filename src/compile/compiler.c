@@ -158,8 +158,7 @@ static const char *fetch(Run *run, nvrtcResult (*get_size)(nvrtcProgram, size_t 
                          nvrtcResult (*get)(nvrtcProgram, char *)) {
     size_t size = 0;
     if (!check(run, get_size(run->program, &size))) return NULL;
-    char *text = arena_alloc(&run->arena, size + 1, 1);
-    if (!text) FAIL_NO_MEMORY(run->error);
+    char *text = check_allocation(arena_alloc(&run->arena, size + 1, 1), run->error);
     return text && check(run, get(run->program, text)) ? text : NULL;
 }
 

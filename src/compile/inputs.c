@@ -37,8 +37,7 @@ static bool check_encoding(const Input *input, size_t length, Error *error) {
         return HINT(error, "save it as UTF-8");
     }
     if (!zero) return true;
-    long long line = input->first_line;
-    for (const char *c = text; c < zero; c++) line += *c == '\n';
+    long long line = (long long)input->first_line + count_newlines(text, zero);
     FAIL(error, ERROR_COMPILE, "%s:%lld: the source has a NUL byte", input->file, line);
     return HINT(error, "pass CUDA C++ text saved as UTF-8; in a quoted Lua string, write \\0 as \\\\0");
 }

@@ -39,11 +39,8 @@ struct Unit {
 static Unit *unit_allocate(Error *error) {
     const Installation *installation = installation_find(error);
     if (!installation) return NULL;
-    Unit *unit = calloc(1, sizeof *unit);
-    if (unit)
-        *unit = (Unit){.references = 1, .installation = installation};
-    else
-        FAIL_NO_MEMORY(error);
+    Unit *unit = check_allocation(calloc(1, sizeof *unit), error);
+    if (unit) *unit = (Unit){.references = 1, .installation = installation};
     return unit;
 }
 
@@ -225,11 +222,8 @@ static Products *built_products(Unit *unit, Target target, Error *error) {
     if (known) return known;
     Build build;
     if (!make_build(unit, target, &build, error)) return NULL;
-    Products *products = ARENA_NEW(&unit->arena, Products, 1);
-    if (!products) {
-        FAIL_NO_MEMORY(error);
-        return NULL;
-    }
+    Products *products = check_allocation(ARENA_NEW(&unit->arena, Products, 1), error);
+    if (!products) return NULL;
     *products = (Products){.next = unit->products, .target = target, .build = build};
     return unit->products = products;
 }

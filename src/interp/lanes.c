@@ -33,9 +33,8 @@ static u32 to_tf32(u32 bits, u32 most) {
 /* An inexact sum gets an odd last bit, so that rounding it again gives what rounding once would. */
 static f64 add_to_odd(f64 a, f64 b) {
     f64 sum = a + b, part = sum - a, error = (a - (sum - part)) + (b - part);
-    u64 bits;
-    memcpy(&bits, &sum, sizeof bits);
-    return isfinite(sum) && error != 0 && bits % 2 == 0 ? nextafter(sum, copysign(INFINITY, error)) : sum;
+    bool is_even = (Float64){sum}.bits % 2 == 0;
+    return isfinite(sum) && error != 0 && is_even ? nextafter(sum, copysign(INFINITY, error)) : sum;
 }
 
 static u64 set_field(u64 field, u64 into, u32 at, u32 length) {

@@ -40,12 +40,6 @@ static void normalise_line_ends(lua_State *L) {
     }
 }
 
-static int count_lines(const char *start, const char *end) {
-    int count = 0;
-    for (; start < end; start++) count += *start == '\n';
-    return count;
-}
-
 static bool is_whole_literal(const char *script, const char *start, const char *end) {
     if (start > script && start[-1] == '\n') start--;
     return start > script && *end && strchr("[\"'", start[-1]) && strchr("]\"'", *end);
@@ -53,9 +47,9 @@ static bool is_whole_literal(const char *script, const char *start, const char *
 
 /* The first line of the literal that is nearest to the calling line, or 0. */
 static int find_literal(const char *script, const Source *source, int calling_line) {
-    int best = 0, best_distance = 0, line = 1, height = count_lines(source->text, source->text + source->length);
+    int best = 0, best_distance = 0, line = 1, height = count_newlines(source->text, source->text + source->length);
     for (const char *counted = script, *at = script; (at = strstr(at, source->text)); at += source->length) {
-        line += count_lines(counted, at);
+        line += count_newlines(counted, at);
         counted = at;
         int distance = MIN(abs(calling_line - line), abs(calling_line - line - height));
         if (!is_whole_literal(script, at, at + source->length) || (best && distance > best_distance)) continue;

@@ -141,8 +141,7 @@ static int module_variable(lua_State *L) {
     const char *name = check_string(L, 2, "the variable's name");
     Array *array = new_array(L);
     Error error;
-    Device *device = session_device(module->session, &error);
-    if (!device || !module_global(module, name, device, array, &error)) raise_error(L, &error);
+    if (!module_global(module, name, current_device(L), array, &error)) raise_error(L, &error);
     return 1;
 }
 
@@ -292,8 +291,7 @@ static int kernel_attributes(lua_State *L) {
     Kernel *kernel = check_kernel(L);
     check_arity(L, "kernel:attributes", 1);
     Error error;
-    Device *device = session_device(kernel->module->session, &error);
-    const DeviceKernel *loaded = device ? kernel_on(kernel, device, &error) : NULL;
+    const DeviceKernel *loaded = kernel_on(kernel, current_device(L), &error);
     if (!loaded) raise_error(L, &error);
     DeviceKernel figures = *loaded;
     uint32_t largest = kernel_largest_block(kernel, loaded);

@@ -36,9 +36,7 @@ static MemoryUsage host_usage(Device *device) {
     size_t total = MIN(physical, read_figure("/sys/fs/cgroup/memory.max", "", 1, physical));
     size_t resident = read_figure("/proc/self/status", "RssAnon:", 1024, 0);
     size_t available = read_figure("/proc/meminfo", "MemAvailable:", 1024, total);
-    pthread_mutex_lock(&device->lock);
-    size_t untouched = less(device->used, resident);
-    pthread_mutex_unlock(&device->lock);
+    size_t untouched = less(device_bytes_used(device), resident);
     return (MemoryUsage){.total = total, .free = less(MIN(available, less(total, resident)), untouched)};
 }
 
@@ -105,8 +103,7 @@ static Block *allocate(DeviceStream *stream, BlockKind kind, size_t size, Error 
 /* No handle is ever used again, so that a stale one is known. None is small, so that a stray number is not one. */
 static Block *make_texture(DeviceStream *stream, const TextureFormat *format, Error *error) {
     static _Atomic uint64_t next_handle = UINT64_C(1) << 20;
-    Texture *texture = malloc(sizeof *texture);
-    if (!texture) FAIL_NO_MEMORY(error);
+    Texture *texture = check_allocation(malloc(sizeof *texture), error);
     Block *block = texture ? allocate(stream, BLOCK_TEXTURE, texture_bytes(format), error) : NULL;
     if (!block) {
         free(texture);

@@ -170,10 +170,7 @@ static bool takes_next(Worker *worker, Roster *roster) {
 static bool admit(Worker *worker, Roster *roster, ThreadBlock **link) {
     if (!takes_next(worker, roster)) return false;
     ThreadBlock *block = roster->spare ? roster->spare : block_new(worker);
-    if (!block) {
-        halt_out_of_memory(worker);
-        return false;
-    }
+    if (!block) return halt_out_of_memory(worker);
     roster->spare = block->next;
     block->next = NULL;
     *link = block;

@@ -5,19 +5,14 @@
 
 enum { LONGEST_QUOTE = 100 };
 
-static int line_number(const Parser *parser, const char *at) {
-    int line = 1;
-    for (const char *c = parser->text; c < at; c++) line += *c == '\n';
-    return line;
-}
-
 void parser_report(Parser *parser, const Token *token, const char *problem) {
     const char *start = token->text, *end = token->text;
     while (start > parser->text && start[-1] != '\n' && token->text - start < LONGEST_QUOTE) start--;
     while (end < parser->lexer.end && *end != '\n' && end - token->text < LONGEST_QUOTE) end++;
     while (start < end && (*start == '\t' || *start == ' ')) start++;
     error_set(parser->error, ERROR_COMPILE, "line %d of the PTX cannot be read: %s at '%.*s'",
-              line_number(parser, token->text), problem, (int)MIN(token->length, LONGEST_QUOTE), token->text);
+              1 + count_newlines(parser->text, token->text), problem, (int)MIN(token->length, LONGEST_QUOTE),
+              token->text);
     error_add_hint(parser->error, "%.*s", (int)(end - start), start);
     error_add_hint(parser->error, "if this comes from an asm statement, check its text");
 }
