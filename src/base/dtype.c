@@ -13,15 +13,6 @@
 const DtypeInfo dtypes[DTYPE_COUNT] = {DTYPES(X)};
 #undef X
 
-bool dtype_find(const char *name, Dtype *dtype) {
-    for (int i = 0; i < DTYPE_COUNT; i++) {
-        if (strcmp(name, dtypes[i].name) != 0) continue;
-        *dtype = (Dtype)i;
-        return true;
-    }
-    return false;
-}
-
 const char *dtype_article(Dtype dtype) {
     return dtypes[dtype].kind == KIND_SIGNED ? "an" : "a";
 }

@@ -47,7 +47,6 @@ extern const DtypeInfo dtypes[DTYPE_COUNT];
 enum { LARGEST_ELEMENT = sizeof(union {DTYPES(X)}) };
 #undef X
 
-bool dtype_find(const char *name, Dtype *dtype);
 /* "a" or "an", as the type's name needs. */
 const char *dtype_article(Dtype dtype);
 

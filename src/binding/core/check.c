@@ -155,9 +155,9 @@ static _Noreturn void raise_unknown_dtype(lua_State *L, const char *name) {
 
 Dtype check_dtype(lua_State *L, int index) {
     const char *name = check_string(L, index, "the element type");
-    Dtype dtype;
-    if (!dtype_find(name, &dtype)) raise_unknown_dtype(L, name);
-    return dtype;
+    for (Dtype dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        if (strcmp(name, dtypes[dtype].name) == 0) return dtype;
+    raise_unknown_dtype(L, name);
 }
 
 int64_t check_list(lua_State *L, int index, const char *what) {
