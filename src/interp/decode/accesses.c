@@ -89,12 +89,10 @@ static void store_words(Decoder *decoder, uint32_t at, int size, Slot value) {
 }
 
 static Slot load_parameter(Decoder *decoder, uint32_t at, int size) {
-    Slot result = scratch(decoder, size == 8);
-    Op *op = emit(decoder, OP_PARAMETER);
+    Op *op = emit_value(decoder, OP_PARAMETER, size == 8);
     op->offset = at;
     op->size = (uint8_t)size;
-    op->wide = size == 8 ? WIDE_RESULT : 0;
-    return op->result = result;
+    return op->result;
 }
 
 /* Loaded values come with their spare bits clear, which is all that an unsigned one needs. */
@@ -264,10 +262,9 @@ static Slot is_in_window(Decoder *decoder, Slot address, uint64_t start, uint64_
 }
 
 static Slot is_constant(Decoder *decoder, Slot address) {
-    Slot result = scratch(decoder, false);
-    Op *op = emit(decoder, OP_IS_CONSTANT);
+    Op *op = emit_value(decoder, OP_IS_CONSTANT, false);
     op->a = address;
-    return op->result = result;
+    return op->result;
 }
 
 static void decode_space_test(Decoder *decoder) {

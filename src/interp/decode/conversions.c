@@ -46,12 +46,6 @@ static void decode_move(Decoder *decoder) {
         write_operand(decoder, target, value, type);
 }
 
-static Slot clamp_wide(Decoder *decoder, Slot value, bool from_signed, int bits, bool to_signed) {
-    uint64_t most = UINT64_MAX >> (64 - bits + to_signed);
-    if (from_signed) value = apply2(decoder, DO_MAX_S64, value, constant(decoder, to_signed ? ~most : 0, true));
-    return apply2(decoder, from_signed && to_signed ? DO_MIN_S64 : DO_MIN_U64, value, constant(decoder, most, true));
-}
-
 static Slot integer_to_integer(Decoder *decoder, PtxType to, PtxType from) {
     Slot value = input(decoder, 1, from);
     if (take(decoder, "sat")) {

@@ -94,6 +94,8 @@ void pieces_find(const Decoder *decoder, Op *op);
 
 /* The op stays in place until the next is emitted. */
 Op *emit(Decoder *decoder, OpKind kind);
+/* Emits an op whose `result` is a new scratch slot. */
+Op *emit_value(Decoder *decoder, OpKind kind, bool wide);
 Slot refuse(Decoder *decoder);
 /* Modifiers that nothing takes make the instruction unsupported. */
 bool take(Decoder *decoder, const char *modifier);
@@ -115,6 +117,8 @@ Slot insert(Decoder *decoder, Slot into, Slot value, int at, int bits);
 Slot extend(Decoder *decoder, Slot value, PtxType type);
 Slot widen(Decoder *decoder, Slot value, PtxType type);
 Slot invert(Decoder *decoder, Slot value, bool wide);
+/* Brings a 64-bit value within the range of an integer of `bits` bits. */
+Slot clamp_wide(Decoder *decoder, Slot value, bool from_signed, int bits, bool to_signed);
 
 static inline Slot apply1(Decoder *decoder, LaneOperation operation, Slot a) {
     return apply(decoder, operation, a, ZERO_SLOT, ZERO_SLOT, 0);

@@ -13,6 +13,13 @@ Op *emit(Decoder *decoder, OpKind kind) {
     return op;
 }
 
+Op *emit_value(Decoder *decoder, OpKind kind, bool wide) {
+    Op *op = emit(decoder, kind);
+    op->result = scratch(decoder, wide);
+    op->wide = wide ? WIDE_RESULT : 0;
+    return op;
+}
+
 Slot refuse(Decoder *decoder) {
     decoder->refused = true;
     return ZERO_SLOT;
@@ -129,4 +136,10 @@ Slot widen(Decoder *decoder, Slot value, PtxType type) {
 
 Slot invert(Decoder *decoder, Slot value, bool wide) {
     return apply2(decoder, wide ? DO_XOR64 : DO_XOR32, value, constant(decoder, UINT64_MAX, wide));
+}
+
+Slot clamp_wide(Decoder *decoder, Slot value, bool from_signed, int bits, bool to_signed) {
+    uint64_t most = UINT64_MAX >> (64 - bits + to_signed);
+    if (from_signed) value = apply2(decoder, DO_MAX_S64, value, constant(decoder, to_signed ? ~most : 0, true));
+    return apply2(decoder, from_signed && to_signed ? DO_MIN_S64 : DO_MIN_U64, value, constant(decoder, most, true));
 }

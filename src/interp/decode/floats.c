@@ -38,9 +38,7 @@ Slot float_result(Decoder *decoder, Slot value, PtxType type, int rounding, bool
 }
 
 static Slot double_constant(Decoder *decoder, double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return constant(decoder, bits, true);
+    return constant(decoder, (Float64){value}.bits, true);
 }
 
 Slot float_limited(Decoder *decoder, Slot value, PtxType type) {

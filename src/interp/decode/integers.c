@@ -7,11 +7,6 @@ static PtxType integer_type(Decoder *decoder) {
     return type;
 }
 
-static Slot clamp_to_int32(Decoder *decoder, Slot wide) {
-    wide = apply2(decoder, DO_MIN_S64, wide, constant(decoder, INT32_MAX, true));
-    return apply1(decoder, DO_LOW, apply2(decoder, DO_MAX_S64, wide, constant(decoder, (uint64_t)INT32_MIN, true)));
-}
-
 /* The PTX manual calls the flag a borrow after a subtraction. A GPU adds the complement, which leaves the opposite, and
  * the compiler's 128-bit division depends on that. */
 static Slot flip_if(Decoder *decoder, bool subtracts, Slot flag) {
@@ -23,7 +18,8 @@ static Slot sum(Decoder *decoder, Slot a, Slot b, PtxType type, bool subtracts, 
     LaneOperation add = SIZED(ADD, type), sub = SIZED(SUB, type);
     if (type == PTX_S32 && take(decoder, "sat")) {
         a = widen(decoder, a, type);
-        return clamp_to_int32(decoder, apply2(decoder, subtracts ? DO_SUB64 : DO_ADD64, a, widen(decoder, b, type)));
+        Slot exact = apply2(decoder, subtracts ? DO_SUB64 : DO_ADD64, a, widen(decoder, b, type));
+        return apply1(decoder, DO_LOW, clamp_wide(decoder, exact, true, 32, true));
     }
     Slot plain = apply2(decoder, subtracts ? sub : add, a, b), total = plain;
     if (carries_in) {

@@ -43,12 +43,9 @@ static Slot read_literal(Decoder *decoder, const PtxOperand *source, PtxType typ
 }
 
 Slot read_special(Decoder *decoder, Special special) {
-    bool wide = special == SPECIAL_CLOCK;
-    Slot result = scratch(decoder, wide);
-    Op *op = emit(decoder, OP_SPECIAL);
+    Op *op = emit_value(decoder, OP_SPECIAL, special == SPECIAL_CLOCK);
     op->detail = special;
-    op->wide = wide ? WIDE_RESULT : 0;
-    return op->result = result;
+    return op->result;
 }
 
 static Slot read_lane_mask(Decoder *decoder, const char *relation) {
@@ -67,13 +64,11 @@ static Slot narrowed(Decoder *decoder, Slot wide, PtxType type) {
 }
 
 static Slot reserved_address(Decoder *decoder) {
-    Slot result = scratch(decoder, true);
-    Op *op = emit(decoder, OP_ADDRESS);
+    Op *op = emit_value(decoder, OP_ADDRESS, true);
     op->space = SPACE_SHARED;
     op->detail = RESERVED_OBJECT;
     op->offset = -(int64_t)SHARED_WINDOW;
-    op->wide = WIDE_RESULT;
-    return op->result = result;
+    return op->result;
 }
 
 /* Every clock and timer counts nanoseconds. */
@@ -116,13 +111,11 @@ Slot address_of(Decoder *decoder, const PtxVariable *variable, int64_t offset, u
     if (variable->space == SPACE_PARAM && decoder->function->is_kernel)
         return constant(decoder, window + variable->offset + (uint64_t)offset, true);
     if (!in_frame && place->object == NO_OBJECT) return refuse(decoder);
-    Slot result = scratch(decoder, true);
-    Op *op = emit(decoder, OP_ADDRESS);
+    Op *op = emit_value(decoder, OP_ADDRESS, true);
     op->space = in_frame ? SPACE_LOCAL : (uint8_t)variable->space;
     op->detail = object_at(decoder->image, place, offset);
     op->offset = (int64_t)((uint64_t)offset + window + place->offset - space_window(op->space));
-    op->wide = WIDE_RESULT;
-    return op->result = result;
+    return op->result;
 }
 
 const PtxVariable *depot_in(const Decoder *decoder, const PtxOperand *source, uint64_t *window) {

@@ -19,9 +19,9 @@ static Lanes lanes_at_same_place(const AreaAccess *part, Lanes lanes) {
     return same;
 }
 
-static LocalCell cell_at(const Op *op, const AreaAccess *part, size_t at, Lanes lanes) {
-    return (LocalCell){
-        part->frame, FIRST_WORD_SLOT + (Slot)(at / WORD), at % WORD * 8, low_bits(8 * op->size), op->size == 8, lanes};
+static LocalCell cell_at(const AreaAccess *part, size_t at, unsigned size, Lanes lanes) {
+    return (LocalCell){part->frame, FIRST_WORD_SLOT + (Slot)(at / WORD), at % WORD * 8, low_bits(8 * size), size == 8,
+                       lanes};
 }
 
 static Shadow cell_shadow(const LocalCell *cell, unsigned lane) {
@@ -100,10 +100,6 @@ static bool is_astride(size_t at, unsigned size) {
     return at % MIN(size, WORD) != 0;
 }
 
-static LocalCell byte_at(const AreaAccess *part, size_t at, Lanes lanes) {
-    return (LocalCell){part->frame, FIRST_WORD_SLOT + (Slot)(at / WORD), at % WORD * 8, UINT8_MAX, false, lanes};
-}
-
 static Lanes load_astride(const Worker *worker, const AreaAccess *part, size_t at, unsigned size, Lanes lanes,
                           Slot value) {
     Lanes sourceless = 0;
@@ -112,7 +108,7 @@ static Lanes load_astride(const Worker *worker, const AreaAccess *part, size_t a
         uint64_t bits = 0;
         Shadow whole = {0};
         for (unsigned i = 0; i < size; i++) {
-            LocalCell byte = byte_at(part, at + i, lanes);
+            LocalCell byte = cell_at(part, at + i, 1, lanes);
             bits |= (byte.frame->rows[byte.word].lanes[lane] >> byte.shift & byte.mask) << 8 * i;
             Shadow shadow = cell_shadow(&byte, lane);
             if (shadow.bits)
@@ -120,7 +116,7 @@ static Lanes load_astride(const Worker *worker, const AreaAccess *part, size_t a
         }
         lane_put(worker->frame->rows + value, lane, size == 8, bits);
         shadow_put(worker->frame, value, lane, size == 8, whole);
-        if (is_sourceless(part->frame, byte_at(part, at, lanes).word, whole)) sourceless |= lane_bit(lane);
+        if (is_sourceless(part->frame, cell_at(part, at, 1, lanes).word, whole)) sourceless |= lane_bit(lane);
     }
     return sourceless;
 }
@@ -140,7 +136,7 @@ static void store_astride(const Worker *worker, const AreaAccess *part, size_t a
         uint64_t bits = lane_get(row_of(worker->frame, value), lane, size == 8);
         Shadow shadow = shadow_get(worker->frame, value, lane, size == 8);
         for (unsigned i = 0; i < size; i++, bits >>= 8, shadow.bits >>= 8) {
-            LocalCell byte = byte_at(part, at + i, lanes);
+            LocalCell byte = cell_at(part, at + i, 1, lanes);
             store_byte(&byte, lane, (uint8_t)bits, (Shadow){(uint8_t)shadow.bits, shadow.computed, shadow.source});
         }
     }
@@ -156,7 +152,7 @@ void local_load(Worker *worker, const Op *op, const AreaAccess *part) {
         lanes = lanes_at_same_place(part, left);
         size_t at = place_of(part, first_lane(lanes));
         for (int i = 0; i < op->count && is_in_frame(part, at, op->size); i++, at += op->size) {
-            LocalCell cell = cell_at(op, part, at, lanes);
+            LocalCell cell = cell_at(part, at, op->size, lanes);
             Lanes sourceless = is_astride(at, op->size) ? load_astride(worker, part, at, op->size, lanes, op->values[i])
                                                         : load_cell(worker, &cell, op->values[i]);
             if (sourceless)
@@ -170,7 +166,7 @@ void local_store(Worker *worker, const Op *op, const AreaAccess *part) {
         lanes = lanes_at_same_place(part, left);
         size_t at = place_of(part, first_lane(lanes));
         for (int i = 0; i < op->count; i++, at += op->size) {
-            LocalCell cell = cell_at(op, part, at, lanes);
+            LocalCell cell = cell_at(part, at, op->size, lanes);
             if (is_astride(at, op->size))
                 store_astride(worker, part, at, op->size, lanes, op->values[i]);
             else
