@@ -4,8 +4,6 @@
 #include "compile/diagnostics.h"
 #include "compile/program.h"
 
-#include <stdlib.h>
-
 enum { MOST_HEADERS_NAMED = 6 };
 
 static const int later_architectures[LATER_ARCHITECTURE_COUNT] = {80, 90, 100};

@@ -4,7 +4,6 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
 
 static _Noreturn void throw_top(lua_State *L) {
     lua_error(L);

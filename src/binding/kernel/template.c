@@ -2,8 +2,6 @@
  * makes an ordinary launcher from that for each instance that is needed, and passes every call on to one of those. */
 #include "binding/kernel/kernel.h"
 
-#include <string.h>
-
 enum { TEMPLATE_MODULE = 1, TEMPLATE_NAME, TEMPLATE_USER_VALUES = TEMPLATE_NAME };
 /* A launcher has the same two first. */
 enum {

@@ -6,8 +6,6 @@
 #include "ptx/analysis/definitions.h"
 #include "ptx/fault.h"
 
-#include <string.h>
-
 /* Slots are reused only within their class, so that the lanes of one never overlay those of another, and an idle
  * lane of a float never holds an integer, which is slow to multiply as a subnormal. */
 typedef enum SlotClass { SLOTS_NARROW, SLOTS_WIDE, SLOTS_FLOAT, SLOTS_DOUBLE, SLOT_CLASS_COUNT } SlotClass;
