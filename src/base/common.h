@@ -56,6 +56,19 @@ static inline uint64_t low_bits(unsigned count) {
     return count < 64 ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
 }
 
+/* A binary search of structs that start with a uint64_t and are sorted by it: in how many it is at most `key`. */
+static inline size_t count_up_to(uint64_t key, const void *items, size_t count, size_t size) {
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (*(const uint64_t *)((const char *)items + middle * size) > key)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
 /* Adds a value to a hash, which may start at 0. */
 static inline uint64_t hash_step(uint64_t hash, uint64_t value) {
     hash = (hash + value + 1) * UINT64_C(0x9e3779b97f4a7c15);

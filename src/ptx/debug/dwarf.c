@@ -1,8 +1,6 @@
 /* Decodes .debug_abbrev and .debug_info: one unit of DWARF 2, as NVRTC writes it. */
 #include "ptx/debug/dwarf.h"
 
-#include <stdlib.h>
-
 enum {
     ATTRIBUTE_LOCATION = 0x02,
     ATTRIBUTE_NAME = 0x03,
@@ -136,18 +134,9 @@ static AttributeValue read_value(Cursor *cursor, uint64_t form) {
     }
 }
 
-_Static_assert(offsetof(struct PtxSectionSymbol, at) == 0 && offsetof(DwarfEntry, at) == 0, "both start with `at`");
-
-static int compare_offsets(const void *a, const void *b) {
-    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
-}
-
 static const char *symbol_at(const PtxSection *section, uint64_t at) {
-    if (section->symbol_count == 0) return NULL;
-    const struct PtxSectionSymbol *symbol =
-        bsearch(&at, section->symbols, (size_t)section->symbol_count, sizeof *symbol, compare_offsets);
-    return symbol ? symbol->name : NULL;
+    size_t count = count_up_to(at, section->symbols, (size_t)section->symbol_count, sizeof *section->symbols);
+    return count > 0 && section->symbols[count - 1].at == at ? section->symbols[count - 1].name : NULL;
 }
 
 /* Gives 0 unless the expression is one register. */
@@ -305,8 +294,8 @@ int dwarf_registers(const PtxProgram *program, const DwarfEntry *entry, uint64_t
 }
 
 const DwarfEntry *dwarf_entry_at(const Dwarf *dwarf, uint64_t at) {
-    if (dwarf->count == 0) return NULL;
-    return bsearch(&at, dwarf->entries, (size_t)dwarf->count, sizeof *dwarf->entries, compare_offsets);
+    size_t count = count_up_to(at, dwarf->entries, (size_t)dwarf->count, sizeof *dwarf->entries);
+    return count > 0 && dwarf->entries[count - 1].at == at ? &dwarf->entries[count - 1] : NULL;
 }
 
 const DwarfEntry *dwarf_origin(const Dwarf *dwarf, const DwarfEntry *entry) {

@@ -27,7 +27,7 @@ typedef enum DwarfTag {
 } DwarfTag;
 
 typedef struct DwarfEntry {
-    uint64_t at; /* in .debug_info */
+    uint64_t at; /* in .debug_info; first, for count_up_to */
     uint64_t tag;
     const char *name, *linkage_name; /* or NULL */
     uint64_t size, encoding, count;

@@ -196,7 +196,7 @@ typedef struct PtxSection {
     const uint8_t *bytes;
     size_t size;
     const struct PtxSectionSymbol {
-        uint64_t at;
+        uint64_t at; /* first, for count_up_to */
         const char *name;
     } * symbols; /* in order of `at` */
     int symbol_count;

@@ -13,12 +13,12 @@ typedef struct ThreadOrder {
 } ThreadOrder;
 
 typedef struct Turn {
-    uint64_t time, block;
+    uint64_t time, block; /* the time is first, for count_up_to */
 } Turn;
 
 /* It publishes what the thread, its warp and its block did before these times, to readers in each scope. */
 typedef struct Release {
-    uint64_t time, channel, block;
+    uint64_t time, channel, block; /* the time is first, for count_up_to */
     uint32_t thread;
     struct Published {
         uint64_t thread, warp, block;
@@ -83,12 +83,9 @@ bool order_list_turn(Listener *listener) {
 
 uint64_t order_block_at(const Listener *listener, uint64_t time) {
     if (time >= block_order(listener)->resumed) return listener->worker->block->index;
-    size_t low = 0, high = launch_order(listener)->turn_count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        *(launch_order(listener)->turns[middle].time <= time ? &low : &high) = middle;
-    }
-    return launch_order(listener)->turns[low].block;
+    const LaunchOrder *order = launch_order(listener);
+    size_t begun = count_up_to(time, order->turns, order->turn_count, sizeof(Turn));
+    return order->turns[begun > 0 ? begun - 1 : 0].block;
 }
 
 /* Most launches have no fence, and never need these. */
@@ -300,15 +297,7 @@ static bool publishes(const Release *release, Moment earlier, FenceScope scope) 
 }
 
 static const Release *first_release_after(const LaunchOrder *order, uint64_t time) {
-    size_t low = 0, high = order->release_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (order->releases[middle].time > time)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return order->releases + low;
+    return order->releases + count_up_to(time, order->releases, order->release_count, sizeof(Release));
 }
 
 static bool was_released_to(const Listener *listener, Moment earlier, uint32_t thread) {
