@@ -1,7 +1,6 @@
 /* Loads NVRTC and nvJitLink by their full paths, so that the loader's search plays no part. */
 #include "compile/libraries.h"
 
-#include "base/text.h"
 #include "compile/installation.h"
 #include "compile/toolkit.h"
 

@@ -137,15 +137,13 @@ CodeImage *image_new(ModuleMemory *module, const PtxProgram *program, const Debu
 
 typedef struct CallWalk {
     KernelEntry *entry;
-    const PtxFunction **functions;
     bool *is_reached;
-    int count;
 } CallWalk;
 
 static void reach_function(CallWalk *reach, const PtxFunction *function) {
     if (reach->is_reached[function->id]) return;
     reach->is_reached[function->id] = true;
-    reach->functions[reach->count++] = function;
+    reach->entry->functions[reach->entry->function_count++] = function;
 }
 
 /* A thread's place in its warp or on the device stands for all the axes that it depends on. */
@@ -217,18 +215,16 @@ bool entry_prepare(KernelEntry *entry, CodeImage *image, const char *symbol, Err
         return FAIL(error, ERROR_COMPILE, "the module has no kernel %s", symbol);
     size_t count = (size_t)image->program->function_count;
     *entry = (KernelEntry){.image = image, .shared_offsets = ARENA_NEW(&image->arena, uint32_t, image->object_count)};
-    CallWalk reach = {entry, ARENA_NEW(&image->arena, const PtxFunction *, count),
-                      ARENA_NEW(&image->arena, bool, count), 0};
-    if (!entry->shared_offsets || !reach.functions || !reach.is_reached) return FAIL_NO_MEMORY(error);
+    entry->functions = ARENA_NEW(&image->arena, const PtxFunction *, count);
+    CallWalk reach = {entry, ARENA_NEW(&image->arena, bool, count)};
+    if (!entry->shared_offsets || !entry->functions || !reach.is_reached) return FAIL_NO_MEMORY(error);
     for (uint32_t i = 0; i < image->object_count; i++) entry->shared_offsets[i] = UNUSED_SHARED;
     reach_function(&reach, function);
-    for (int i = 0; i < reach.count; i++)
-        for (int k = 0; k < reach.functions[i]->instruction_count; k++)
-            reach_instruction(&reach, &reach.functions[i]->instructions[k]);
+    for (int i = 0; i < entry->function_count; i++)
+        for (int k = 0; k < entry->functions[i]->instruction_count; k++)
+            reach_instruction(&reach, &entry->functions[i]->instructions[k]);
     lay_out_shared(entry);
-    entry->functions = reach.functions;
-    entry->function_count = reach.count;
-    entry->independence = independence_of(&image->arena, reach.functions, reach.count);
+    entry->independence = independence_of(&image->arena, entry->functions, entry->function_count);
     entry->local_bytes = image->local_sizes[function->id];
     entry->function = function;
     return true;

@@ -8,11 +8,9 @@ static Name name_in(const Scope *scope, const Token *token) {
 }
 
 bool scope_open(Parser *parser) {
-    Scope *scope = parser_new(parser, &parser->scratch, sizeof *scope);
-    if (!scope) return false;
-    *scope = (Scope){parser->scope, ++parser->scope_count};
-    parser->scope = scope;
-    return parser_descend(parser);
+    Scope inner = {parser->scope, ++parser->scope_count};
+    parser->scope = parser_copy(parser, &parser->scratch, &inner, sizeof inner);
+    return parser->scope && parser_descend(parser);
 }
 
 void scope_close(Parser *parser) {
