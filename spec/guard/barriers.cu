@@ -108,4 +108,31 @@ __global__ void arrivals(int expected, int count, int *out) {
     asm volatile("mbarrier.init.b64 [%2], %3; mbarrier.arrive.noComplete.b64 %0, [%2], %4; mbarrier.pending_count.b64 %1, %0;"
                  : "=l"(state), "=r"(*out) : "l"(&gate), "r"(expected), "r"(count) : "memory");
 }
+
+// Each thread notes the pending count that its arrival found. Thread t arrives at gate t % gate_count, 1 + t % most times.
+__global__ void tickets(int expected, int gate_count, int most, int *found) {
+    __shared__ unsigned long long gates[2];
+    unsigned long long state;
+    if (threadIdx.x < 2) asm volatile("mbarrier.init.b64 [%0], %1;" ::"l"(gates + threadIdx.x), "r"(expected) : "memory");
+    __syncthreads();
+    asm volatile("mbarrier.arrive.noComplete.b64 %0, [%2], %3; mbarrier.pending_count.b64 %1, %0;"
+                 : "=l"(state), "=r"(found[threadIdx.x])
+                 : "l"(gates + threadIdx.x % gate_count), "r"(1 + threadIdx.x % most) : "memory");
+}
+
+// Waits at a gate where nobody arrives. It lies in global memory, or has been invalidated, if the arguments say so.
+__global__ void forsaken(bool is_global, bool is_invalidated, unsigned long long *global) {
+    __shared__ unsigned long long shared;
+    unsigned long long *gate = is_global ? global : &shared;
+    asm volatile("mbarrier.init.b64 [%0], 1;" ::"l"(gate) : "memory");
+    if (is_invalidated) asm volatile("mbarrier.inval.b64 [%0];" ::"l"(gate) : "memory");
+#if __CUDA_ARCH__ >= 900
+#define WAIT "try_wait"
+#else
+#define WAIT "test_wait"
+#endif
+    for (unsigned over = 0; !over;)
+        asm volatile("{.reg .pred p; mbarrier." WAIT ".parity.b64 p, [%1], 0; selp.b32 %0, 1, 0, p;}"
+                     : "=r"(over) : "l"(gate) : "memory");
+}
 #endif

@@ -89,4 +89,31 @@ describe("under the guard, an mbarrier", function()
     raises({ "barrier error", "count of 0" }, phases, full(1, 0), 1, full(70, 1))
     raises({ "barrier error", "more threads arrive" }, guarded.result, kernels.arrivals, 5, 7)
   end)
+
+  it("counts each lane of a warp, whether or not they agree on the barrier and the count", function()
+    needs(pending, { capability = 80 })
+    for _, case in ipairs { { gates = 1, most = 1 }, { gates = 2, most = 1 }, { gates = 1, most = 3 } } do
+      local found, arrived = ints(70), {}
+      kernels.tickets { grid = 1, block = 70 }(500, case.gates, case.most, found)
+      for t, pending_count in ipairs(found:totable()) do
+        arrived[(t - 1) % case.gates * 1000 + pending_count] = 1 + (t - 1) % case.most
+      end
+      -- Each arrival must have found what the one before it left.
+      local chained = 0
+      for gate = 0, case.gates - 1 do
+        local at = gate * 1000 + 500
+        while arrived[at] do at, chained = at - arrived[at], chained + 1 end
+      end
+      assert.equal(70, chained)
+    end
+    raises({ "barrier error", "more threads arrive" }, kernels.tickets { grid = 1, block = 32 }, 31, 1, 1, ints(32))
+  end)
+
+  it("is left at the timeout, and is an error in global memory or once it is invalidated", function()
+    needs(pending, { capability = 80 })
+    local launch, global = kernels.forsaken { grid = 1, block = 1, timeout = 0.02 }, cuda.zeros(1, "uint64")
+    raises({ "timeout error" }, launch, false, false, global)
+    raises({ "barrier error", "before it is initialised" }, launch, true, false, global)
+    raises({ "barrier error", "before it is initialised" }, launch, false, true, global)
+  end)
 end)

@@ -161,7 +161,9 @@ typedef struct GuardBarriers {
 
 enum { GUARD_BARRIERS_BYTES = 128, STALL_EVENT = 1 << 12, STALL = STALL_EVENT + 1 };
 enum { BARRIER_ARRIVES, BARRIER_WAITS, BARRIER_VOTES_YES };
-enum { MBARRIER_INIT, MBARRIER_INVALIDATE, MBARRIER_ARRIVE, MBARRIER_DROP, MBARRIER_TEST };
+
+/* Set in what an mbarrier's routine gives if it was misused. The low half is then the check that failed. */
+#define MBARRIER_MISTAKE (1ULL << 63)
 
 /* A local, shared or parameter variable that a pointer of unknown origin may point into. */
 typedef struct GuardNode {

@@ -67,40 +67,98 @@ ROUTINE(counted_barrier)
 
 // ---- mbarriers ----
 //
-// The kernel's own 8 bytes hold this. The last arrival of a phase flips the parity and refills the pending count, which
-// is kept BIAS too high so that too many arrivals cannot borrow from the parity. A state is a parity and, in its low
-// half, a pending count.
+// The kernel's own 8 bytes hold two words: a parity and a pending count, then a mark and the expected count. The last
+// arrival of a phase flips the parity and refills the pending count, which is kept BIAS too high so that too many
+// arrivals cannot borrow from the parity. A state is a parity and, in its low half, a pending count.
+//
+// These routines run in a pipeline's inner loop, so they must be small enough to save no registers on the stack. That
+// is why they leave the report of a mistake to their caller. `barrier` is an address in shared memory.
+#if __CUDA_ARCH__ >= 800
+constexpr unsigned PARITY = 1U << 31, BIAS = 1 << 30, MARK_UNIT = 1 << 20, MARK = 0xba7;
+constexpr unsigned NAP = 64; // nanoseconds
+
 struct Mbarrier {
     unsigned parity_and_pending, mark_and_expected;
 };
 
-constexpr unsigned PARITY = 1U << 31, BIAS = 1 << 30, MARK_UNIT = 1 << 20, MARK = 0xba7;
+HELPER Mbarrier &mbarrier_at(unsigned barrier) {
+    return *(Mbarrier *)__cvta_shared_to_generic(barrier);
+}
 
-HELPER GuardWord arrive(const GuardThread *thread, unsigned site, Mbarrier *barrier, unsigned count, bool drops) {
-    if (drops) atomicSub(&barrier->mark_and_expected, count);
-    __threadfence_block();
-    unsigned before = atomicSub(&barrier->parity_and_pending, count), pending = before % PARITY - BIAS;
-    if ((int)pending < (int)count) fail(thread, site + CHECK_MBARRIER_ARRIVALS, count, {});
-    if (pending == count && count > 0) {
-        __threadfence_block();
-        atomicAdd(&barrier->parity_and_pending, PARITY + peek(barrier->mark_and_expected) % MARK_UNIT);
+HELPER bool is_initialised(unsigned barrier) {
+    return peek(mbarrier_at(barrier).mark_and_expected) / MARK_UNIT == MARK;
+}
+
+HELPER GuardWord mistake(unsigned check) {
+    return MBARRIER_MISTAKE | check;
+}
+
+ROUTINE(mbarrier_init)(unsigned barrier, unsigned count)->GuardWord {
+    if (count == 0 || count >= MARK_UNIT) return mistake(CHECK_MBARRIER_COUNT);
+    poke(mbarrier_at(barrier).parity_and_pending, BIAS + count);
+    poke(mbarrier_at(barrier).mark_and_expected, MARK * MARK_UNIT + count);
+    return 0;
+}
+
+ROUTINE(mbarrier_invalidate)(unsigned barrier)->GuardWord {
+    if (!is_initialised(barrier)) return mistake(CHECK_MBARRIER_UNSET);
+    poke(mbarrier_at(barrier).mark_and_expected, 0U);
+    return 0;
+}
+
+// Takes `count` from the pending count, as a release, and gives the word as it was.
+HELPER unsigned subtract_pending(unsigned barrier, unsigned count) {
+    unsigned before;
+    asm volatile("atom.release.cta.shared.add.u32 %0, [%1], %2;" : "=r"(before) : "r"(barrier), "r"(-count) : "memory");
+    return before;
+}
+
+// Atomics on one address run one lane at a time. So if a whole warp is here with the same barrier and count, its last
+// lane subtracts for all, and each works out what it would have found had they gone in order. __syncwarp puts the other
+// lanes' earlier writes before that release.
+HELPER unsigned subtract_pending_together(unsigned barrier, unsigned count) {
+    int agree = false;
+    if (__activemask() == ALL_LANES) __match_all_sync(ALL_LANES, (GuardWord)count << 32 | barrier, &agree);
+    if (!agree) return subtract_pending(barrier, count);
+    unsigned lane, before = 0;
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    __syncwarp();
+    if (lane == WARP - 1) before = subtract_pending(barrier, WARP * count);
+    return __shfl_sync(ALL_LANES, before, WARP - 1) - lane * count;
+}
+
+// Gives a state. Only atomics change the first word, so a thread that acquires the new parity is ordered after every
+// arrival of the phase, not just the last.
+ROUTINE(mbarrier_arrive)(unsigned barrier, unsigned count, unsigned drops)->GuardWord {
+    Mbarrier &words = mbarrier_at(barrier);
+    if (!is_initialised(barrier)) return mistake(CHECK_MBARRIER_UNSET);
+    if (count >= MARK_UNIT) return mistake(CHECK_MBARRIER_COUNT);
+    if (count == 0) {
+        unsigned word = peek(words.parity_and_pending);
+        return (GuardWord)(word / PARITY) << 32 | (word % PARITY - BIAS);
+    }
+    if (drops) atomicSub(&words.mark_and_expected, count);
+    unsigned before = subtract_pending_together(barrier, count), pending = before % PARITY - BIAS;
+    if ((int)pending < (int)count) return mistake(CHECK_MBARRIER_ARRIVALS);
+    if (pending == count) {
+        // The expected count must be read after the drops of all the earlier arrivals.
+        asm volatile("fence.acq_rel.cta;" ::: "memory");
+        atomicAdd(&words.parity_and_pending, PARITY + peek(words.mark_and_expected) % MARK_UNIT);
     }
     return (GuardWord)(before / PARITY) << 32 | pending;
 }
 
-// `value` is a count, or for MBARRIER_TEST a parity. Gives a state, or whether the phase of that parity is over.
-ROUTINE(mbarrier)(const GuardThread *thread, unsigned site, Mbarrier *barrier, unsigned step, unsigned value)->GuardWord {
-    if (!__isShared(barrier) || (step != MBARRIER_INIT && peek(barrier->mark_and_expected) / MARK_UNIT != MARK))
-        fail(thread, site + CHECK_MBARRIER_UNSET, 0, {});
-    __builtin_assume(__isShared(barrier));
-    if (step == MBARRIER_TEST) {
-        bool is_over = peek(barrier->parity_and_pending) / PARITY != value % 2;
-        is_over ? __threadfence_block() : pause();
-        return is_over;
+// Gives whether the phase of that parity is over, after at most that many looks. Warps that nap here leave the
+// multiprocessor to those that they wait for, which they would not by spinning in the kernel's own, longer loop.
+ROUTINE(mbarrier_test)(unsigned barrier, unsigned parity, unsigned looks)->GuardWord {
+    if (!is_initialised(barrier)) return mistake(CHECK_MBARRIER_UNSET);
+#pragma unroll 1
+    for (; looks > 0; looks--) {
+        unsigned word;
+        asm volatile("ld.acquire.cta.shared.u32 %0, [%1];" : "=r"(word) : "r"(barrier) : "memory");
+        if (word / PARITY != parity % 2) return true;
+        __nanosleep(NAP);
     }
-    if (value >= MARK_UNIT || (value == 0 && step == MBARRIER_INIT)) fail(thread, site + CHECK_MBARRIER_COUNT, value, {});
-    if (step == MBARRIER_ARRIVE || step == MBARRIER_DROP) return arrive(thread, site, barrier, value, step == MBARRIER_DROP);
-    poke(barrier->parity_and_pending, BIAS + value);
-    poke(barrier->mark_and_expected, step == MBARRIER_INIT ? MARK * MARK_UNIT + value : 0);
-    return 0;
+    return false;
 }
+#endif

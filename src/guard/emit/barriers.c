@@ -2,6 +2,7 @@
  * One with a thread count would wait for that thread for ever, and an mbarrier that is misused may lose the context. So
  * those become calls to the routines of device/guarded/barriers.cuh, which wait by spinning, and poll as they do. */
 #include "guard/emit/writer.h"
+#include "guard/plan/provable.h"
 
 #include <inttypes.h>
 
@@ -66,25 +67,82 @@ void write_barrier(Writer *writer, int at) {
     EMIT(writer, "add.s32 %%phase, %%phase, 1;\n");
 }
 
-/* Sets %w0 to the count of arrivals, or to the parity of the phase that is waited for, and gives the routine's step. */
-static int write_mbarrier_value(Writer *writer, const PtxInstruction *instruction) {
+/* ---- mbarriers ---- */
+
+/* try_wait may block for a while. Here it takes that many looks, and spends that much fuel if they all fail. */
+enum { PATIENT_LOOKS = 32, PATIENT_FUEL = 1024 };
+
+/* Reports the mistake that %a0 holds, if any, with %w0 as its count. It stays in line, because the overread variant
+ * writes a second copy of the instruction in the cold part. */
+static void write_mistake_report(Writer *writer, int at) {
+    int passed = writer->label_count++;
+    EMIT(writer, "setp.lt.u64 %%q0, %%a0, %#llx;\n@%%q0 bra $G%d;\n", MBARRIER_MISTAKE, passed);
+    EMIT(writer, "cvt.u32.u64 %%site, %%a0;\nadd.s32 %%site, %%site, %" PRIu32 ";\ncvt.u64.u32 %%address, %%w0;\n",
+         site_number(writer, at, 0));
+    write_span(writer, (Root){0}, SPACE_GENERIC, "");
+    EMIT(writer, "bra $report;\n$G%d:\n", passed);
+}
+
+/* Sets %w1 to the mbarrier's address in shared memory, and %w0 to 0. */
+static void write_mbarrier_address(Writer *writer, int at, const MemoryAccess *access) {
+    write_address(writer, access, false);
+    EMIT(writer, "mov.b32 %%w0, 0;\n");
+    if (access->space != SPACE_SHARED) {
+        EMIT(writer, "isspacep.shared %%q0, %%address;\nselp.b64 %%a0, 0, %#llx, %%q0;\n",
+             MBARRIER_MISTAKE | CHECK_MBARRIER_UNSET);
+        write_mistake_report(writer, at);
+        EMIT(writer, "cvta.to.shared.u64 %%address, %%address;\n");
+    }
+    EMIT(writer, "cvt.u32.u64 %%w1, %%address;\n");
+}
+
+/* The routine's arguments are %w1, %w0 and `option`, or as many of them as `sizes` lists. Its result is in %a0. */
+static void write_mbarrier_call(Writer *writer, int at, const char *name, const char *sizes, int option) {
+    Phrase last = phrase("%d", option);
+    write_support_call(writer, "%a0", name, sizes, (const char *[]){"%w1", "%w0", last.text});
+    write_mistake_report(writer, at);
+}
+
+/* A loop that the prover has bounded may never poll, so nothing in it may block. */
+static bool may_block(const Writer *writer, int at) {
+    if (writer->routine->function->instructions[at].opcode != OPCODE_MBARRIER_TRY_WAIT) return false;
+    return !variant_is_proved(writer->variant) ||
+           !provable_is_bounded(writer->plan->provable, writer->routine->cfg.block_of[at]);
+}
+
+static void write_mbarrier_test(Writer *writer, int at) {
+    const PtxInstruction *instruction = &writer->routine->function->instructions[at];
+    bool blocks = may_block(writer, at);
+    write_value(writer, "%a0", &instruction->operands[2]);
+    EMIT(writer, "shr.u64 %%a0, %%a0, %d;\ncvt.u32.u64 %%w0, %%a0;\n",
+         ptx_has_modifier(instruction, "parity") ? 0 : 32);
+    write_mbarrier_call(writer, at, "mbarrier_test", "444", blocks ? PATIENT_LOOKS : 1);
+    write_result(writer, instruction, "setp.ne.u64", "%a0, 0");
+    EMIT(writer, "cvt.u32.u64 %%w0, %%a0;\nadd.s32 %%phase, %%phase, %%w0;\n");
+    if (blocks) EMIT(writer, "setp.eq.u32 %%q0, %%w0, 0;\n@%%q0 sub.s32 %%fuel, %%fuel, %d;\n", PATIENT_FUEL);
+}
+
+static void write_mbarrier_step(Writer *writer, int at) {
+    const PtxInstruction *instruction = &writer->routine->function->instructions[at];
     const PtxOperand *operands = instruction->operands, one = {.kind = OPERAND_INTEGER, .value = 1};
     switch (instruction->opcode) {
-    case OPCODE_MBARRIER_INIT: write_word(writer, "%w0", &operands[1]); return MBARRIER_INIT;
-    case OPCODE_MBARRIER_INVAL: write_word(writer, "%w0", &one); return MBARRIER_INVALIDATE;
+    case OPCODE_MBARRIER_INIT:
+        write_word(writer, "%w0", &operands[1]);
+        write_mbarrier_call(writer, at, "mbarrier_init", "44", 0);
+        break;
+    case OPCODE_MBARRIER_INVAL: write_mbarrier_call(writer, at, "mbarrier_invalidate", "4", 0); break;
     case OPCODE_MBARRIER_ARRIVE:
     case OPCODE_MBARRIER_ARRIVE_DROP:
         write_word(writer, "%w0", instruction->operand_count > 2 ? &operands[2] : &one);
-        return instruction->opcode == OPCODE_MBARRIER_ARRIVE ? MBARRIER_ARRIVE : MBARRIER_DROP;
+        write_mbarrier_call(writer, at, "mbarrier_arrive", "444", instruction->opcode == OPCODE_MBARRIER_ARRIVE_DROP);
+        write_result(writer, instruction, "mov.b64", "%a0");
+        break;
     case OPCODE_CP_ASYNC_MBARRIER:
         /* Once the copies have landed, only .noinc is left with an arrival to make. */
         EMIT(writer, "cp.async.wait_all;\nmov.b32 %%w0, %d;\n", ptx_has_modifier(instruction, "noinc"));
-        return MBARRIER_ARRIVE;
-    default:
-        write_value(writer, "%a0", &operands[2]);
-        EMIT(writer, "shr.u64 %%a0, %%a0, %d;\ncvt.u32.u64 %%w0, %%a0;\n",
-             ptx_has_modifier(instruction, "parity") ? 0 : 32);
-        return MBARRIER_TEST;
+        write_mbarrier_call(writer, at, "mbarrier_arrive", "444", 0);
+        break;
+    default: write_mbarrier_test(writer, at);
     }
 }
 
@@ -96,15 +154,8 @@ void write_mbarrier(Writer *writer, int at) {
         write_value(writer, "%a0", &instruction->operands[1]);
         write_result(writer, instruction, "cvt.u32.u64", "%a0"); /* the pending count of a state */
     } else {
-        write_address(writer, accesses, true);
-        int step = write_mbarrier_value(writer, instruction);
-        write_save_counters(writer);
-        Phrase site = phrase("%" PRIu32, site_number(writer, at, 0)), number = phrase("%d", step);
-        write_support_call(writer, "%a0", "mbarrier", "84844",
-                           (const char *[]){"%thread", site.text, "%address", number.text, "%w0"});
-        write_result(writer, instruction, step == MBARRIER_TEST ? "setp.ne.u64" : "mov.b64",
-                     step == MBARRIER_TEST ? "%a0, 0" : "%a0");
-        if (step == MBARRIER_TEST) EMIT(writer, "cvt.u32.u64 %%w0, %%a0;\nadd.s32 %%phase, %%phase, %%w0;\n");
+        write_mbarrier_address(writer, at, accesses);
+        write_mbarrier_step(writer, at);
     }
     EMIT(writer, "$G%d:\n", skip);
 }
