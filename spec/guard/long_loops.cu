@@ -1,5 +1,5 @@
 // Loops whose length the prover can count, and finds to be long. Where data can end one too, a store keeps the compiler
-// from joining the two tests into one.
+// from joining the two tests into one, except in `capped`.
 #define ROLLED _Pragma("unroll 1")
 
 __global__ void sum(const int *values, int count, int *out) {
@@ -33,6 +33,14 @@ __global__ void flat(volatile int *values, const int *at, int *gave_up) {
         if (nanoseconds() - start > PATIENCE) break;
         values[1] = 0;
     }
+    *gave_up = 1;
+}
+
+// Its cap and its test of data share one branch.
+__global__ void capped(volatile int *values, const int *at, int *gave_up) {
+    if (threadIdx.x == 40) values[*at] = 1;
+    unsigned long long start = nanoseconds();
+    ROLLED for (long long turn = 0; turn < TURNS & nanoseconds() - start < PATIENCE; turn++) values[1] = 0;
     *gave_up = 1;
 }
 

@@ -182,7 +182,7 @@ describe("a launch of few threads that loop", function()
     guarded.raises({ "bounds error", "values[100]" }, launch, values, 101, 5050 * 300, out)
   end)
 
-  for _, name in ipairs { "flat", "nested", "jumbled" } do
+  for _, name in ipairs { "flat", "capped", "nested", "jumbled" } do
     it("ends when another thread faults, in a " .. name .. " loop", function()
       local gave_up, launch = guarded.ints(1), long_loops[name] { grid = 1, block = 64 }
       local texts, at = { "bounds error", "values[7]" }, cuda.full(1, 7, "int32")

@@ -119,6 +119,30 @@ local PROBES = {
     [[_Pragma("unroll 1") for (int k = 0; k < a; k++) {
         _Pragma("unroll 1") for (int n = 0; n < b; n++) out[t] += v[n];
         if (out[t] == 0) break; __syncthreads(); }]], right = { size = 10, a = 1 << 30, b = 10 }, wrong = { b = 11 } },
+  { "the cap of a loop that data may end",
+    [[int k = 0; float x = v[0]; _Pragma("unroll 1") while (k < a && x < 4) x *= x, k++; out[t] = v[k];]],
+    right = { size = 101, a = 100 }, wrong = { a = 101 } },
+  { "such a cap, in a test that leaves when either part is true",
+    [[int k = 0; float x = v[0];
+      _Pragma("unroll 1") for (;; k++, x *= x) { if (k >= a | x > 4) break; out[t] += v[k]; }]],
+    right = { size = 100, a = 100 }, wrong = { a = 101 } },
+  { "such a cap, counted down to 0",
+    [[int k = a; float x = v[0]; _Pragma("unroll 1") while (k-- && x < 4) x *= x; out[t] = v[k + b];]],
+    right = { a = 100, b = 1 }, wrong = { b = 0 } },
+  { "a counter that steps only if data let the loop go on",
+    [[int k = 0; float x = v[0]; _Pragma("unroll 1") do x *= x; while (x < 4 && ++k < a); out[t] = v[k];]],
+    right = { size = 101, a = 100 }, wrong = { a = 101 } },
+  { "that counter, when data end the loop before it has stepped",
+    [[int k = 0; float x = v[0] + 3; _Pragma("unroll 1") do x *= x; while (x < 4 && ++k < a); out[t] = v[k - b];]],
+    right = { a = 100 }, wrong = { b = 1 } },
+  { "a cap that data can overrule, which is none",
+    [[int k = 0; float x = v[0]; _Pragma("unroll 1") while (k < 5 | x < 20) x++, k++;
+      _Pragma("unroll 1") for (int n = 0; n < a; n++) out[t] += v[n] + v[k];]],
+    right = { size = 21, a = 2 }, wrong = { size = 20 } },
+  { "a test beside the data's that never changes, and so is no cap",
+    [[int k = 0; float x = v[0]; _Pragma("unroll 1") do x++, k++; while (t < b & x < 20);
+      _Pragma("unroll 1") for (int n = 0; n < a; n++) out[t] += v[n] + v[k];]],
+    right = { size = 21, a = 2, b = 9 }, wrong = { size = 20 } },
   { "a product that only unrolling can bound",
     '_Pragma("unroll 1") for (int k = 0; k < a; k++) out[t] += v[k * (15 - k)];',
     right = { size = 57, a = 16 }, wrong = { size = 56 } },

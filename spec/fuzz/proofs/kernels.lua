@@ -287,12 +287,30 @@ local STATEMENTS = {
     return ("ROLLED for (int %s = w; %s <= (int)((U)w + a); %s = (U)%s + %d) { %s USE }")
       :format(k, k, k, k, math.random(3), use)
   end,
+  -- A loop with a cap, whose test is joined to one of data. Either may end it first: u[0] is 0.
+  function(memory, scope)
+    local inner, k = with(scope, 512)
+    local last, use = loop_bound(scope), memory.access(inner[#inner], scope)
+    local goes_on = ("f < %d"):format(pick { 0, 1, 3, 200, 200, 200 })
+    local within = chance(0.4)
+    local body = "f += 1.5f; " .. (within and use or "")
+    local loop = pick {
+      ("while (%s < %s && %s) { %s %s++; }"):format(k, last, goes_on, body, k),
+      ("while (!(%s >= %s | !(%s))) { %s %s += 2; }"):format(k, last, goes_on, body, k),
+      ("while (%s < %s | f < 9) { %s %s++; }"):format(k, last, body, k),
+      ("while (%s & %s > %s & %s) { %s %s--; }"):format(condition(inner, 1), k, last, goes_on, body, k),
+      ("do { %s } while (%s && ++%s < %s);"):format(body, goes_on, k, last),
+      ("do { %s } while (!(%s) ? false : --%s > %s);"):format(body, goes_on, k, last),
+    }
+    return ("{ int %s = %s; float f = u[0]; %s %s %s }")
+      :format(k, parameter().text, unrolling(), loop, within and "" or use)
+  end,
 }
 
 function statement(memory, scope, depth)
   if depth == 0 then return access(memory, scope) end
   local function inside(inner) return statement(memory, inner, depth - 1) end
-  local kind = pick { 1, 1, 2, 2, 2, 3, 3, 4, 5, 6, 6, 6, 7, 8, 8, 9, 10, 10, 11, 12, 13, 14, 15, 16 }
+  local kind = pick { 1, 1, 2, 2, 2, 3, 3, 4, 5, 6, 6, 6, 7, 8, 8, 9, 10, 10, 11, 12, 13, 14, 15, 16, 17, 17 }
   return STATEMENTS[kind](memory, scope, inside)
 end
 

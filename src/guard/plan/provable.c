@@ -3,7 +3,7 @@
 
 /* Past these, a proof would cost more than it saves. */
 enum { MOST_INSTRUCTIONS = 1 << 15, MOST_BLOCKS = 2048, MOST_SCALARS = 32 };
-enum { FARTHEST_CONSTANT = 512, MANY_DIVISIONS = 12, WIDEST_SHARED_ACCESS = 16 };
+enum { FARTHEST_CONSTANT = 512, MANY_DIVISIONS = 12, WIDEST_SHARED_ACCESS = 16, DEEPEST_TEST = 4 };
 
 static bool is_plain(const PtxOperand *operand) {
     if (operand->kind == OPERAND_SPECIAL)
@@ -100,13 +100,58 @@ static bool reads_data(const Provable *provable, int at) {
     return false;
 }
 
+static bool is_written_in_loop(const GuardRoutine *routine, int header, int index) {
+    for (int at = 0; at < routine->function->instruction_count; at++) {
+        if (!cfg_in_loop(&routine->cfg, routine->cfg.block_of[at], header)) continue;
+        PtxOperands results = ptx_results(&routine->function->instructions[at]);
+        for (int i = 0; i < results.count; i++)
+            if (results.items[i].kind == OPERAND_REGISTER && results.items[i].index == index) return true;
+    }
+    return false;
+}
+
+/* Whether the register is one that the loop updates, or is worked out from one in a few steps. */
+static bool varies(const GuardRoutine *routine, int header, int index, int depth) {
+    int at = routine->definitions.at[index];
+    if (at == MANY_INSTRUCTIONS) return is_written_in_loop(routine, header, index);
+    if (at < 0 || depth > DEEPEST_TEST) return false;
+    const PtxInstruction *instruction = &routine->function->instructions[at];
+    for (int i = 1; i < instruction->operand_count; i++) {
+        const PtxOperand *source = &instruction->operands[i];
+        if (source->kind == OPERAND_REGISTER && varies(routine, header, source->index, depth + 1)) return true;
+    }
+    return false;
+}
+
+/* Whether the launch alone can give the predicate that truth as the loop goes on, whatever the data are. The compiler
+ * joins the tests of `while (i < most && x < 4)` into one predicate. That depends on data, but i can make it false. */
+static bool can_force(const Provable *provable, int header, int index, bool truth, int depth) {
+    const GuardRoutine *routine = provable->routine;
+    if (!provable->from_data[index]) return varies(routine, header, index, 0);
+    int at = routine->definitions.at[index];
+    if (at < 0 || depth > DEEPEST_TEST || !provable->followed[at]) return false;
+    const PtxInstruction *join = &routine->function->instructions[at];
+    if (join->opcode != OPCODE_AND && join->opcode != OPCODE_OR && join->opcode != OPCODE_NOT) return false;
+    int forced = 0, sources = join->operand_count - 1;
+    for (int i = 1; i <= sources; i++)
+        forced +=
+            join->operands[i].kind == OPERAND_REGISTER &&
+            can_force(provable, header, join->operands[i].index, truth != (join->opcode == OPCODE_NOT), depth + 1);
+    /* One false source makes an `and` false, and one true source makes an `or` true. */
+    return forced >= (truth == (join->opcode == OPCODE_OR) ? 1 : sources);
+}
+
 static bool has_provable_exit(const Provable *provable, int header) {
     const Cfg *cfg = &provable->routine->cfg;
     for (int index = 0; index < cfg->count; index++) {
         const BasicBlock *block = &cfg->blocks[index];
         if (block->loop != header || block->successor_count != 2 || !block->falls_through) continue;
-        if (cfg_in_loop(cfg, block->successors[1], header) && cfg_in_loop(cfg, block->successors[0], header)) continue;
-        if (!provable->from_data[provable->routine->function->instructions[block->end - 1].predicate]) return true;
+        bool jumps_out = !cfg_in_loop(cfg, block->successors[1], header);
+        if (!jumps_out && cfg_in_loop(cfg, block->successors[0], header)) continue;
+        const PtxInstruction *branch = &provable->routine->function->instructions[block->end - 1];
+        if (!provable->from_data[branch->predicate] ||
+            can_force(provable, header, branch->predicate, jumps_out != branch->predicate_negated, 0))
+            return true;
     }
     return false;
 }
@@ -146,9 +191,30 @@ bool provable_is_bounded(const Provable *provable, int block) {
     return true;
 }
 
+/* In `while (x < 4 && ++i < most)`, the test of x also chooses whether i steps. Only by taking its two cases apart can
+ * the prover see that i has stepped whenever the loop goes on. */
+static void find_splits(Provable *provable, const BasicBlock *block) {
+    const GuardRoutine *routine = provable->routine;
+    const PtxInstruction *instructions = routine->function->instructions;
+    if (block->loop == NO_BLOCK || block->successor_count != 2) return;
+    int predicate = instructions[block->end - 1].predicate;
+    int joined_at = predicate == NO_REGISTER ? NO_INSTRUCTION : routine->definitions.at[predicate];
+    if (joined_at < 0 || !provable->followed[joined_at] || !provable->countable[block->loop]) return;
+    const PtxInstruction *join = &instructions[joined_at];
+    for (int at = block->first; at < block->end; at++) {
+        const PtxOperand *operands = instructions[at].operands;
+        if (instructions[at].opcode != OPCODE_SELP || !is_data(provable, &operands[3]) || is_data(provable, operands))
+            continue;
+        for (int i = 1; i < join->operand_count; i++)
+            if (join->operands[i].kind == OPERAND_REGISTER && join->operands[i].index == operands[3].index)
+                provable->splits[operands[3].index] = true;
+    }
+}
+
 static void survey_loops(Provable *provable) {
     const Cfg *cfg = &provable->routine->cfg;
     for (int index = 0; index < cfg->count; index++) {
+        find_splits(provable, &cfg->blocks[index]);
         if (cfg->blocks[index].loop != index) continue;
         provable->has_counted_loop |= provable_is_bounded(provable, index);
         if (cfg->blocks[index].parent != NO_BLOCK) provable->holds_loop[cfg->blocks[index].parent] = true;
@@ -363,6 +429,7 @@ static Provable *new_provable(Arena *arena, const GuardRoutine *routine) {
     provable->followed = ARENA_NEW(arena, bool, function->instruction_count + 1);
     provable->from_data = ARENA_NEW(arena, bool, function->register_count + 1);
     provable->picks_parameter = ARENA_NEW(arena, bool, function->register_count + 1);
+    provable->splits = ARENA_NEW(arena, bool, function->register_count + 1);
     provable->slots = ARENA_NEW(arena, int, function->register_count + 1);
     provable->countable = ARENA_NEW(arena, bool, provable->routine->cfg.count);
     provable->holds_loop = ARENA_NEW(arena, bool, provable->routine->cfg.count);

@@ -20,10 +20,11 @@ typedef struct Provable {
     /* For each register. */
     bool *from_data;       /* it may depend on memory, or on what the prover cannot follow */
     bool *picks_parameter; /* it is a root that holds nothing but pointer parameters, plus offsets */
+    bool *splits;          /* it is a predicate whose two cases the prover follows apart, to the end of its block */
     int *slots;            /* its place among those that the prover keeps, or NO_SLOT */
     int slot_count;
     /* For each block that heads a loop. */
-    bool *countable;  /* it has a way out that does not depend on data */
+    bool *countable;  /* it has a way out that the launch can force, whatever the data are */
     bool *holds_loop; /* there is another loop inside it */
 
     GuardScalar *scalars; /* the parts of the parameters that the prover reads, other than pointers */

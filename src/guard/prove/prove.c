@@ -69,6 +69,21 @@ static void fork_choice(Prover *prover, const BasicBlock *block, int at, Abstrac
     run_from(prover, block, at + 1, copy, ++*forks);
 }
 
+/* A predicate is true or false, even if data decide which. If the instruction has just set one of Provable.splits, this
+ * runs the true case to the end of the block, and leaves `state` as the false one. */
+static void fork_predicate(Prover *prover, const BasicBlock *block, int at, AbstractState *state, int *forks) {
+    const Provable *provable = prover->provable;
+    PtxOperands results = ptx_results(&provable->routine->function->instructions[at]);
+    if (results.count != 1 || results.items->kind != OPERAND_REGISTER) return;
+    int index = results.items->index;
+    if (!provable->splits[index] || provable->slots[index] == NO_SLOT || *forks >= DEEPEST_FORK) return;
+    AbstractState *copy = copy_state(prover, state);
+    if (!copy) return;
+    *register_value(prover, copy, index) = at_least_zero(prover, &(Form){.constant = 0});
+    *register_value(prover, state, index) = at_least_zero(prover, &(Form){.constant = -1});
+    run_from(prover, block, at + 1, copy, ++*forks);
+}
+
 static void run_from(Prover *prover, const BasicBlock *block, int at, AbstractState *state, int forks) {
     const PtxInstruction *instructions = prover->provable->routine->function->instructions;
     prover->solver.budget -= block->end - at;
@@ -77,6 +92,7 @@ static void run_from(Prover *prover, const BasicBlock *block, int at, AbstractSt
         if (has_failed(prover) || ptx_call(&instructions[at]).service == SERVICE_ASSERT) return;
         if (keeps_paths_apart(prover)) fork_choice(prover, block, at, state, &forks);
         run_instruction(prover, state, at);
+        fork_predicate(prover, block, at, state, &forks);
     }
     leave_block(prover, block, state);
 }
