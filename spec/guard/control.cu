@@ -161,3 +161,10 @@ __global__ void spin_by_recursion(int *gave_up) {
 __global__ void brief(int *last) {
     if (blockIdx.x == gridDim.x - 1) *last = 1;
 }
+
+// A loop of arithmetic alone, whose length its data decide. Thread t takes (t + 1) * distance steps.
+__global__ void strides(double distance, long long *steps) {
+    long long count = 0;
+    for (double at = 0; at < (threadIdx.x + 1) * distance; at++) count++;
+    steps[threadIdx.x] = count;
+}

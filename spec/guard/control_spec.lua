@@ -142,6 +142,13 @@ describe("the guard, at a time limit,", function()
     end)
   end
 
+  it("stops a tight loop, which polls without losing or repeating a turn", function()
+    local steps = cuda.zeros(3, "int64")
+    kernels.strides { grid = 1, block = 3, timeout = 60 }(20000, steps)
+    assert.same({ 20000, 40000, 60000 }, steps:totable())
+    raises({ "timeout error" }, kernels.strides { grid = 1, block = 3, timeout = 0.05 }, 2e9, steps)
+  end)
+
   it("stops a queued launch, and gives the next one its own time", function()
     local stream, gave_up, out = cuda.stream(), ints(1), ints(1)
     kernels.spin { grid = 1, block = 1, timeout = 0.3, stream = stream }(gave_up)

@@ -208,9 +208,49 @@ static void write_fuel_at_header(Writer *writer, int at) {
     if (provable_is_bounded(provable, block) && !provable_is_inner(provable, block)) write_fuel_check(writer, at, 0);
 }
 
+/* Whether it is arithmetic, or a load or store by which no thread could wait for another. */
+static bool is_solitary(const GuardRoutine *routine, int at) {
+    const PtxInstruction *instruction = &routine->function->instructions[at];
+    if (instruction->opcode != OPCODE_LD && instruction->opcode != OPCODE_ST) return routine->roles[at] == ROLE_PURE;
+    for (int i = 0; i < instruction->modifier_count; i++)
+        if (is_among(instruction->modifiers[i], " volatile relaxed acquire release mmio cv ")) return false;
+    return true;
+}
+
+/* Whether the instruction closes a tight loop: one block of solitary instructions, in no other loop of the kernel.
+ * Lanes that leave a loop to poll rejoin the others late, which is harmless only there. */
+static bool closes_tight_loop(const Writer *writer, int at) {
+    const GuardRoutine *routine = writer->routine;
+    int index = routine->cfg.block_of[at];
+    const BasicBlock *block = &routine->cfg.blocks[index];
+    if (!writer->plan || routine->cfg.is_irreducible || block->depth != 1 || routine->roles[at] != ROLE_BRANCH ||
+        block->successor_count != 2 || !block->falls_through || block->successors[1] != index)
+        return false;
+    for (int i = block->first; i < at; i++)
+        if (!is_solitary(routine, i)) return false;
+    return true;
+}
+
+/* The loop's own branch also tests the fuel, and the poll comes after it. A poll inside the loop would cost each turn a
+ * second branch, a point of reconvergence, and the saving of predicates round the call. */
+static void write_tight_jump(Writer *writer, int at, int amount) {
+    const PtxInstruction *branch = &writer->routine->function->instructions[at];
+    int start = branch->operands[0].index;
+    EMIT(writer, "sub.s32 %%fuel, %%fuel, %d;\nsetp.le.u32 %%q0, %%fuel, %d;\n", amount, FULL_FUEL);
+    write_predication(writer, branch);
+    EMIT(writer, "@%%q0 bra " PTX_LABEL ";\n", start);
+    int done = write_skip(writer, branch);
+    write_poll(writer, at);
+    EMIT(writer, "mov.b32 %%fuel, %d;\nbra " PTX_LABEL ";\n$G%d:\n", FULL_FUEL, start, done);
+}
+
 static void write_jump(Writer *writer, int at) {
     const PtxInstruction *instruction = &writer->routine->function->instructions[at];
     int reach = branch_reach(writer->routine, at);
+    if (reach > 0 && !is_left_to_prover(writer, at) && closes_tight_loop(writer, at)) {
+        write_tight_jump(writer, at, reach);
+        return;
+    }
     if (reach > 0) write_fuel_at_jump(writer, at, reach);
     if (writer->routine->roles[at] == ROLE_SWITCH) {
         EMIT(writer, "setp.ge.u32 %%q0, ");
