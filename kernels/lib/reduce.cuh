@@ -116,7 +116,10 @@ __device__ __forceinline__ void join_lanes(Total *totals, unsigned lane, unsigne
 }
 
 // A slot is the threads of a block that share outputs, and a lane is one of them. x runs along memory.
-extern "C" __global__ void __launch_bounds__(REDUCE_THREADS) run(const ReduceParams p) {
+// With a small total, three blocks can share a multiprocessor, but the assembler may just miss that. 0 leaves it free.
+constexpr int BLOCKS = sizeof(Total) * OUTPUTS <= 4 && sizeof(In) == 4 ? 3 : 0;
+
+extern "C" __global__ void __launch_bounds__(REDUCE_THREADS, BLOCKS) run(const ReduceParams p) {
     unsigned lane = ACROSS ? threadIdx.y : threadIdx.x, lanes = ACROSS ? blockDim.y : blockDim.x;
     int64 slot = int64(blockIdx.x) * (ACROSS ? blockDim.x : blockDim.y) + (ACROSS ? threadIdx.x : threadIdx.y);
     ReduceLoop at = locate(p, slot * OUTPUTS);

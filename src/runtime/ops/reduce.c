@@ -180,11 +180,11 @@ static int64_t choose_accesses(const Pass *pass, PassGeometry *geometry) {
     return accesses;
 }
 
-/* A thread loads nothing while it starts, or while its slot joins totals. So where there are rows enough to fill the
- * device, fewer lanes each take several turns. */
-static void lengthen_shares(const Pass *pass, PassGeometry *geometry) {
+/* A thread loads nothing while it starts, or while its slot joins totals. So where each would have only one
+ * batch, and there are rows enough to fill the device, fewer lanes each take several. */
+static void lengthen_shares(const Pass *pass, PassGeometry *geometry, int64_t accesses) {
     int64_t filling = (int64_t)array_device(pass->in)->limits.multiprocessors * RESIDENT_THREADS;
-    if (geometry->is_across || geometry->parts > 1 || !may_regroup(pass)) return;
+    if (geometry->is_across || accesses > geometry->lanes * geometry->depth || !may_regroup(pass)) return;
     while (geometry->lanes > WARP_LANES && geometry->slots * geometry->lanes / 2 >= filling) geometry->lanes /= 2;
     geometry->block_slots = MIN(geometry->slots, REDUCE_THREADS / geometry->lanes);
 }
@@ -203,7 +203,7 @@ static PassGeometry choose_geometry(const Pass *pass) {
     parts = MIN(parts, accesses / (geometry.lanes * LEAST_ACCESSES));
     /* A few thousand totals are quicker for one block than for yet another pass. */
     geometry.parts = pass->is_partial && params->folded.extent <= MOST_PARTS ? 1 : MAX(1, MIN(parts, MOST_PARTS));
-    lengthen_shares(pass, &geometry);
+    lengthen_shares(pass, &geometry, accesses);
     return geometry;
 }
 
