@@ -67,8 +67,8 @@ local WORK = {
   { "Gaussian of sigma 2, RGB uint8", 3, function() return blur(photo) end, is_filtered(photo, blur) },
 }
 
--- Turns are short, since a long series of products heats the GPU and slows it.
 local ON_DEVICE, IN_A_LOOP = { clock = "device", calls = 9, turns = 3 }, { clock = "host", calls = 2000, turns = 7 }
+local RESTED = { clock = "device", calls = 9, turns = 3, rest = 0.3 }
 
 local function measure()
   local peers <close> = harness.peers "algorithms"
@@ -79,7 +79,7 @@ local function measure()
     if name:find "loop" then
       times[name] = peers:compare(name, IN_A_LOOP, function() run() end) -- the results are left to the collector
     else
-      times[name] = stream:run(peers.compare, peers, name, ON_DEVICE, run)
+      times[name] = stream:run(peers.compare, peers, name, name:find "matmul" and RESTED or ON_DEVICE, run)
     end
   end
   return times

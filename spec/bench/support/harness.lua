@@ -68,6 +68,7 @@ end
 ---@field calls integer in a batch
 ---@field batches? integer that the host's clock times in a turn, after one to warm up; 1 by default
 ---@field turns integer
+---@field rest? number seconds before each turn, for work that would heat the GPU and slow whichever side came next
 
 local function call(f, times)
   for _ = 1, times do
@@ -103,12 +104,13 @@ end
 
 ---Gives each name its median over the turns: the least, where several sides have that name.
 ---Another side starts each time, so that none always finds the GPU cool.
-function harness.take_turns(sides, turns)
+function harness.take_turns(sides, turns, rest)
   local samples, times = {}, {}
   for i = 1, #sides do samples[i] = {} end
   for turn = 1, turns do
     for place = 1, #sides do
       local i = (turn + place - 2) % #sides + 1
+      if rest then assert(os.execute(("sleep %g"):format(rest))) end
       samples[i][turn] = sides[i].turn()
     end
   end
@@ -170,7 +172,7 @@ end
 ---@param plan Plan
 function Peers:compare(row, plan, f, ...)
   local sides, theirs = { harness.side("cudalua", plan, f), ... }, self:sides(row, plan)
-  return harness.take_turns(table.move(theirs, 1, #theirs, #sides + 1, sides), plan.turns)
+  return harness.take_turns(table.move(theirs, 1, #theirs, #sides + 1, sides), plan.turns, plan.rest)
 end
 
 ---The shortest time of the peers that were measured, or nil.
