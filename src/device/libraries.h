@@ -39,7 +39,8 @@ typedef struct TransformPlan {
     TransformSide in, out;
 } TransformPlan;
 
-/* Not scaled. `in` and `out` do not overlap, and are aligned as complex elements. TRANSFORM_TO_REAL spoils `in`. */
+/* Not scaled. `in` and `out` are aligned as complex elements. They do not overlap, unless both are the same complex
+ * array. TRANSFORM_TO_REAL spoils `in`. */
 typedef struct Transform {
     TransformPlan plan;
     bool is_inverse;

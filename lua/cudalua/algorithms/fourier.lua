@@ -7,6 +7,7 @@ local stockham = require "cudalua.algorithms.stockham"
 
 -- The square of a place must fit 64 bits in Bluestein's algorithm. cuFFT takes three dimensions at once.
 local LONGEST, MOST_AT_ONCE = 1 << 31, 3
+local JOIN_RADIX = 32 -- as in kernels/lib/fourier_join.cuh
 
 -- Arguments
 
@@ -95,11 +96,21 @@ local function make_symmetric(job, spectrum, dims, length)
   cuda.map("(x + conj(y)) * half", { x = ends, y = mirror, half = 0.5 }, { out = ends })
 end
 
----A matrix that changes its order is turned by the second of two transforms, at no cost.
+---Transforms a dense matrix down its columns, and spoils it. kernels/lib/fourier_join.cuh explains the two steps.
+local function split_and_join(job, a, out)
+  local subsequences = job:turned(job:keep(a:reshape { #a // JOIN_RADIX, -1 }), { 2, 1 })
+  assert(internal.transform(subsequences, subsequences, 1, false))
+  internal.fourier_join(a, out)
+end
+
+---A matrix goes one dimension at a time where that is quicker, or where it changes its order, which is then free.
 local function start_transform(job, a, out, dims, is_inverse)
-  if a.ndim ~= 2 or #dims ~= 2 or a.order == out.order then return call_library(job.name, a, out, dims, is_inverse) end
+  local is_matrix = a.ndim == 2 and #dims == 2
+  local joins = is_matrix and dims[2] == 2 and a.dtype == "float32" and a.order == "row" and internal.suits_join(out)
+  if not (joins or is_matrix and a.order ~= out.order) then return call_library(job.name, a, out, dims, is_inverse) end
   local halfway = job:keep(cuda.empty(out.shape, { dtype = out.dtype, device = out.device, order = a.order }))
   call_library(job.name, a, halfway, { dims[2] }, is_inverse)
+  if joins then return split_and_join(job, halfway, out) end
   call_library(job.name, halfway, out, { dims[1] }, is_inverse)
 end
 

@@ -1,4 +1,5 @@
 local cuda = require "cudalua"
+local internal = require("cudalua.core").internal
 local model = require "spec.support.model"
 local numpy = require "spec.support.numpy"
 local raises = require "spec.support.raises"
@@ -66,6 +67,29 @@ describe("the Fourier transforms", function()
     assert.same({ "complex64", "float32", "complex128" },
       { a:fft().dtype, a:irfft().dtype, a:astype "float64":fft().dtype })
   end)
+
+  it("can join 32 subsequences of each column", function()
+    for _, rows in ipairs { 32, 96, 512 } do
+      local a = cuda.complex(cuda.randn({ rows, 5 }, { seed = 1 }), cuda.randn({ rows, 5 }, { seed = 2 }))
+      local got, want = cuda.empty(a.shape, "complex64"), a:astype "complex128":fft { dims = 1 }
+      internal.fourier_join(a:reshape { rows // 32, -1 }:fft { dims = 1 }, got)
+      assert.near(0, (got - want):norm() / want:norm(), 1e-6)
+    end
+  end)
+
+  -- These are joined on a GPU of compute capability 9.0, and would take the cpu device minutes.
+  if cuda.device().kind == "gpu" then
+    it("give a large real matrix the spectrum that doubles do", function()
+      for _, shape in ipairs { { 2080, 4101 }, { 4096, 2048 }, { 6144, 1400 } } do
+        local whole = cuda.randn({ shape[1], shape[2] + 1 }, { seed = 1 })
+        local view = whole[{ {}, { 2, -1 } }]
+        local want = view:astype "float64":rfft { dims = { 1, 2 } }
+        for _, a in ipairs { view, view:copy() } do
+          assert.near(0, (a:rfft { dims = { 1, 2 } } - want):norm() / want:norm(), 1e-6)
+        end
+      end
+    end)
+  end
 
   it("outlast the plans that are kept", function()
     for length = 1, 40 do assert.near(length, cuda.ones(length):rfft()[1].re, 1e-4) end

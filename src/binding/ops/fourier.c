@@ -2,9 +2,12 @@
 #include "binding/ops/libraries.h"
 
 #include "lib/fourier.cuh"
+#include "lib/fourier_join.cuh"
 #include "runtime/ops/walk.h"
 
 /* ---- By the library ---- */
+
+enum { SHORTEST_JOINED = 2048, LONGEST_JOINED = 6144, FEWEST_JOINED = 1 << 22 }; /* rows, and elements */
 
 /* Whether each of the last `rank` dimensions lies at a multiple of the next one's stride, and beyond its end. */
 static bool describe_side(const Layout *layout, int rank, TransformSide *side) {
@@ -75,6 +78,30 @@ static int transform(lua_State *L) {
     return 1;
 }
 
+/* suits_join(out) tells whether the spectrum of a real matrix is quicker by way of fourier_join. The library goes down
+ * columns of these lengths in one pass, but only a few at a time, and a halved row misaligns each piece. Two passes
+ * that move whole cache lines win where memory is as fast as an H100's. */
+static int suits_join(lua_State *L) {
+    const Array *out = check_array(L, 1);
+    int64_t rows = out->layout.shape.extents[0], size = array_size(out);
+    bool is_slow = rows >= SHORTEST_JOINED && rows <= LONGEST_JOINED && size >= FEWEST_JOINED && size <= INT32_MAX;
+    lua_pushboolean(L, is_slow && rows % JOIN_RADIX == 0 && out->layout.dtype == DTYPE_COMPLEX64 &&
+                           layout_is_dense(&out->layout, ORDER_ROW) && array_device(out)->architecture == 90);
+    return 1;
+}
+
+/* fourier_join(a, out) takes two dense matrices in row order. */
+static int fourier_join(lua_State *L) {
+    const Array *in = check_array(L, 1), *out = check_array(L, 2);
+    const int64_t *extents = out->layout.shape.extents;
+    FourierJoinParams params = {.frequencies = extents[0] / JOIN_RADIX, .columns = extents[1]};
+    Error error;
+    RUN_OR_RAISE(L, builtin_specialize(out, "lib/fourier_join.cuh", &error, "%s", ""),
+                 covering(params.frequencies * params.columns, JOIN_THREADS), JOIN_THREADS, params, &error,
+                 BIND(params.in, in), BIND(params.out, out));
+    return 0;
+}
+
 /* ---- By kernels, along the middle of three dimensions ---- */
 
 static DeviceKernel *kernel_for(const Array *array, const char *name, Error *error) {
@@ -115,6 +142,8 @@ OPEN_OPERATIONS(fourier) {
     static const char *const names[] = {"fft", "ifft", "rfft", "irfft"};
     static const luaL_Reg functions[] = {{"has_transforms", has_transforms},
                                          {"transform", transform},
+                                         {"suits_join", suits_join},
+                                         {"fourier_join", fourier_join},
                                          {"fourier_pass", fourier_pass},
                                          {"fourier_chirp", fourier_chirp},
                                          {0}};
