@@ -10,18 +10,28 @@
 // longer row are read again, the latest first since the cache is likeliest to have those, and go through the earlier
 // stages' steps again.
 //
-// Lengths, strides, alignment and the number of lanes are all parameters, so that one kernel serves rows of 8 (a thread
-// each) and of 50,000 (a block each). The text that includes this defines Offset, RANK, Element and PAIRS, and:
+// In the general kernel, lengths, strides, alignment and the number of lanes are all parameters, so that it serves rows
+// of 8 (two threads each) and of 50,000 (a block each). It spends many instructions on finding its way. A tuned kernel
+// is this same text with some of those as constants. Each thread has the same elements in both, so they give the same
+// bits.
+//
+// The text that includes this defines Offset, RANK, Element and PAIRS, and:
 //   COLUMN_RANK   how many of the loops run along a row; the others count rows
 //   OPERANDS      the number of arrays and numbers among the parameters
 //   STAGES        passes over a row; only with 1 can several blocks share a row
 //   PACK, CELLS   elements in one access, and of a chunk for one thread
 //   THREADS       the most in a block
+//   REGISTERS     the most for a thread
 //   ACROSS        whether neighbours in memory belong to different rows
+//   TUNED         whether this is a tuned kernel. In the general one, the next three are 0 or empty
+//   SURE_CELLS    that every lane of a row has, in every chunk
+//   ALL_PACKED    whether every chunk moves in packs
+//   CONSTANTS     assignments to the fields of `p` that are the same in all of this kernel's launches
 // and these lists, in which `v` names a value and T is the type that it is stored in:
 //   NUMBERS, ROW_LOADS(X)    X(v, T, operand)
 //   LOADS(X)                 X(v, T, operand, stage, is_repeated); a repeated array stands still along the first loop
-//   STEPS, ROW_STEPS(X)      X(v, T, stage, expression), which sees `row`, and in STEPS `cell`
+//   ROW_STEPS(X)             X(v, T, stage, expression), which sees `row`
+//   STEPS(X, QUOTIENT)       the same with `cell` too, or QUOTIENT(v, T, stage, a cell's float, the row's float)
 //   FOLDS(X)                 X(v, T, stage, Rule, input, operand of its ddof, slot among the partial totals)
 //   LIVES(X)                 X(v, first, last): the stages that make and last use a cell's value
 //   STORES, ROW_STORES(X)    X(value, T, operand)
@@ -37,6 +47,7 @@ typedef struct FusedLoops {
     ArrayOut partials;   // totals by slot, row and part, where several blocks share a row that is folded
     int64 partial_count; // of a row; not 0 in the second launch, which joins those instead of reading elements
     int64 rows, columns, chunks;
+    double length, reciprocal; // `columns`, and 1 over that
     int64 lane_bits; // a row has 2 ^ lane_bits lanes
     int64 is_aligned; // every array can be moved in packs
     MapDivisor parts; // blocks that share a row, each taking every `parts`th chunk
@@ -66,140 +77,30 @@ struct Row {
     NUMBERS(X) ROW_LOADS(X) ROW_STEPS(X) FOLDS(X)
 };
 struct Cell {
-    LOADS(X) STEPS(X)
+    LOADS(X) STEPS(X, X)
 };
 #undef X
 
-// ---- Finding elements ----
-
-// A thread's place in the launch.
-struct Seat {
-    Offset row, part; // `part` counts the blocks that share the row
-    int lane, lane_bits;
-    bool has_row; // the others only take part in the barriers
-};
-
-// A thread's elements of a chunk. In packs, it has PACK neighbours at a time. Otherwise neighbouring lanes have
-// neighbouring elements, which keeps single accesses coalesced in rows of any length and alignment.
-struct Share {
-    Offset first, last; // columns, of its first access and its last
-    int lanes;
-    int count; // of its cells, from the first, that are within the row
-    bool is_packed;
-
-    __device__ __forceinline__ Offset column(unsigned j, bool in_packs) const {
-        return first + (in_packs ? j / PACK * PACK * lanes + j % PACK : j * lanes);
-    }
-};
-
-__device__ __forceinline__ Share share_of(const Params &p, const Seat &seat, Offset chunk) {
-    int lanes = 1 << seat.lane_bits, length = lanes * CELLS;
-    Offset start = chunk * length;
-    int left = seat.has_row ? int(min(Offset(p.columns) - start, Offset(length))) : 0;
-    bool is_packed = PACK > 1 && int(p.is_aligned) && left % PACK == 0;
-    int step = is_packed ? PACK : 1;
-    int accesses = (is_packed ? unsigned(left) / PACK : left) - seat.lane + lanes - 1 >> seat.lane_bits;
-    Offset first = start + seat.lane * step;
-    return {first, first + (accesses - 1) * lanes * step, lanes, accesses * step, is_packed};
-}
-
-// Left to itself, the compiler multiplies in 64 bits, and an address takes six instructions instead of one.
-__device__ __forceinline__ int64 wide_product(int32 a, int32 b) {
-    int64 product;
-    asm("mul.wide.s32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
-    return product;
-}
-
-__device__ __forceinline__ int64 wide_product(int64 a, int64 b) {
-    return a * b;
-}
-
-// Of the nth place in the loops from FIRST to before END, added up in 64 bits if IS_WIDE.
-template <int FIRST, int END, bool IS_WIDE>
-__device__ __forceinline__ auto offset_in(const Params &p, int operand, Offset n) {
-    typename Choice<IS_WIDE, int64, Offset>::Type offset = 0;
-#pragma unroll
-    for (int d = FIRST; d < END; d++) {
-        Offset rest = d + 1 < END ? quotient(n, p.divisors[d]) : 0;
-        Offset index = n - rest * Offset(p.divisors[d].extent), stride = p.operands[operand].strides[d];
-        offset += IS_WIDE ? wide_product(index, stride) : index * stride;
-        n = rest;
-    }
-    return offset;
-}
-
-// A row's start is found once and kept, in one register. A column's offset is added to it for each access.
-template <class T> __device__ __forceinline__ T *address(const Params &p, int operand, Offset row, Offset column) {
-    char *start = p.operands[operand].out.at(offset_in<COLUMN_RANK, RANK, false>(p, operand, row));
-    return (T *)(start + offset_in<0, COLUMN_RANK, true>(p, operand, column));
-}
-
-template <class T> __device__ __forceinline__ T number(const Params &p, int operand) {
-    T value;
-    memcpy(&value, p.operands[operand].number, sizeof value);
-    return value;
-}
-
-// ---- Moving them ----
-
-// Loads N cells from `first` on, for the arrays of one stage. Every load is issued before any is unpacked, so that they
-// overlap. Past the end of the row a thread repeats its last access, which needs no branch, and gives steps real data.
-template <int STAGE, int N, int STEP>
-__device__ __forceinline__ void load_by(const Params &p, const Seat &seat, const Share &share, int first, Cell *cells) {
-#define X(v, T, operand, stage, is_repeated) Words<T, is_repeated ? 1 : STEP> v[N / STEP];
-    LOADS(X)
-#undef X
-#pragma unroll
-    for (int j = 0; j < N; j += STEP) {
-        Offset column = min(share.column(first + j, STEP > 1), share.last);
-#define X(v, T, operand, stage, is_repeated) \
-    if constexpr (stage == STAGE)            \
-        v[j / STEP] = *address<Words<T, is_repeated ? 1 : STEP>>(p, operand, seat.row, column);
-        LOADS(X)
-#undef X
-    }
-#pragma unroll
-    for (int j = 0; j < N; j++) {
-#define X(v, T, operand, stage, is_repeated) \
-    if constexpr (stage == STAGE) cells[first + j].v = v[j / STEP][is_repeated ? 0 : j % STEP];
-        LOADS(X)
-#undef X
-    }
-}
-
-#define X(v, T, operand, stage, is_repeated) || stage == STAGE
-template <int STAGE> constexpr bool HAS_LOADS = false LOADS(X);
-#undef X
-
-template <int STAGE, int N>
-__device__ __forceinline__ void load(const Params &p, const Seat &seat, const Share &share, int first, Cell *cells) {
-    if constexpr (HAS_LOADS<STAGE>) {
-        if (PACK > 1 && share.is_packed)
-            load_by<STAGE, N, PACK>(p, seat, share, first, cells);
-        else
-            load_by<STAGE, N, 1>(p, seat, share, first, cells);
-    }
-}
-
-template <class T>
-__device__ __forceinline__ void store(const Params &p, int operand, const Seat &seat, const Share &share, int first,
-                                      const Pack<T, PACK> &pack) {
-    if (share.is_packed) {
-        *address<Pack<T, PACK>>(p, operand, seat.row, share.column(first, true)) = pack;
-        return;
-    }
-#pragma unroll
-    for (int k = 0; k < PACK; k++)
-        if (k == 0 || first + k < share.count)
-            *address<T>(p, operand, seat.row, share.column(first + k, false)) = pack.at[k];
-}
+#include "lib/fused_access.cuh"
 
 // ---- Steps ----
 
-template <int STAGE> __device__ __forceinline__ void step_cell(const Row &row, Cell &cell, unsigned *status) {
-#define X(v, T, stage, ...) \
-    if constexpr (stage == STAGE) cell.v = __VA_ARGS__;
-    STEPS(X)
+template <int STAGE, int N> __device__ __forceinline__ void step_cells(const Row &row, Cell *cells, unsigned *status) {
+#define X(v, T, stage, ...)                             \
+    if constexpr (stage == STAGE)                       \
+        _Pragma("unroll") for (int k = 0; k < N; k++) { \
+            Cell &cell = cells[k];                      \
+            cell.v = __VA_ARGS__;                       \
+        }
+#define QUOTIENT(v, T, stage, dividend, divisor)                                                \
+    if constexpr (stage == STAGE) {                                                             \
+        float values[N];                                                                        \
+        _Pragma("unroll") for (int k = 0; k < N; k++) values[k] = cells[k].dividend;            \
+        divide_all(values, row.divisor);                                                        \
+        _Pragma("unroll") for (int k = 0; k < N; k++) cells[k].v = widen(narrow<T>(values[k])); \
+    }
+    STEPS(X, QUOTIENT)
+#undef QUOTIENT
 #undef X
 }
 
@@ -254,18 +155,17 @@ __device__ __forceinline__ void advance(const Params &p, const Seat &seat, const
                                         Cell *cells) {
 #pragma unroll
     for (int first = 0; first < CELLS; first += PACK) {
-        if (first > 0 && first >= share.count) continue;
+        if (first > 0 && !share.has(first)) continue;
         if constexpr (STAGE > 0) load<STAGE, PACK>(p, seat, share, first, cells);
-#pragma unroll
-        for (int k = 0; k < PACK; k++) step_cell<STAGE>(row, cells[first + k], p.status.at<unsigned>());
-#define X(value, T, operand)                                   \
-    if constexpr (STAGE == STAGES - 1) {                       \
-        Pack<T, PACK> pack;                                    \
-        _Pragma("unroll") for (int k = 0; k < PACK; k++) {     \
-            const Cell &cell = cells[first + k];               \
-            pack.at[k] = narrow<T>(value);                     \
-        }                                                      \
-        store(p, operand, seat, share, first, pack);           \
+        step_cells<STAGE, PACK>(row, cells + first, p.status.at<unsigned>());
+#define X(value, T, operand)                               \
+    if constexpr (STAGE == STAGES - 1) {                   \
+        Pack<T, PACK> pack;                                \
+        _Pragma("unroll") for (int k = 0; k < PACK; k++) { \
+            const Cell &cell = cells[first + k];           \
+            pack.at[k] = narrow<T>(value);                 \
+        }                                                  \
+        store(p, operand, seat, share, first, pack);       \
     }
         STORES(X)
 #undef X
@@ -277,15 +177,15 @@ template <int STAGE> __device__ __forceinline__ Cell first_cell(const Params &p,
     Cell cell = {};
     if constexpr (STAGE > 0) cell = first_cell<STAGE - 1>(p, seat, row);
     load_by<STAGE, 1, 1>(p, seat, Share{}, 0, &cell);
-    step_cell<STAGE>(row, cell, p.status.at<unsigned>());
+    step_cells<STAGE, 1>(row, &cell, p.status.at<unsigned>());
     return cell;
 }
 
 #include "lib/fused_folds.cuh"
 
 // ---- The kernel ----
-// The stage is a variable, so that there is one copy of each stage's code, both for its own pass and for a later pass
-// that has had to load a chunk again. Compiling takes half as long.
+// In the general kernel the stage is a variable, so that there is one copy of each stage's code, both for its own pass
+// and for a later pass that has had to load a chunk again. Compiling takes half as long.
 
 // Takes a chunk through the stages up to `stage`: all of them if it `is_fresh` from memory, or else only that one.
 template <int STAGE = 0>
@@ -312,8 +212,13 @@ __device__ __forceinline__ void pass_over_row(const Params &p, const Seat &seat,
 #pragma unroll 1
     do {
         Share share = share_of(p, seat, stage % 2 ? chunks - 1 - turn : turn);
-        if (share.count <= 0) continue;
-        work_on_chunk(p, seat, share, row, carried, totals, stage, stage == 0 || turn > 0);
+        if (SURE_CELLS == 0 && share.count <= 0) continue;
+        if (TUNED && STAGES == 1 && SURE_CELLS == 0 && share.count == CELLS) {
+            share.sure = CELLS; // most chunks are whole, and they have a copy of the code without the tests
+            work_on_chunk(p, seat, share, row, carried, totals, stage, true);
+        } else {
+            work_on_chunk(p, seat, share, row, carried, totals, stage, stage == 0 || turn > 0);
+        }
     } while (FOLD_COUNT > 0 && (turn += STAGES > 1 ? 1 : Offset(p.parts.extent)) < chunks);
 }
 
@@ -324,14 +229,19 @@ __device__ __forceinline__ void end_stage(const Params &p, const Seat &seat, Row
         join_totals<STAGE>(totals, seat);
         if (STAGES == 1 && p.parts.extent > 1) return write_partials(p, seat, totals);
         finish_folds<STAGE>(p, totals, row);
-        if (seat.has_row) step_row<STAGE + 1>(row, p.status.at<unsigned>());
+        step_row<STAGE + 1>(row, p.status.at<unsigned>());
     } else if constexpr (STAGE + 1 < STAGES) {
         end_stage<STAGE + 1>(p, seat, row, totals, stage);
     }
 }
 
+// On one multiprocessor, which has 65,536 registers. That of compute capability 7.5 has room for only 1024 threads.
+constexpr int BLOCKS = (__CUDA_ARCH__ == 750 ? 1024 : 65536 / REGISTERS) / THREADS;
+
 // threadIdx.x runs along memory: it is the lane, or with ACROSS the row. A group is the rows that share a block.
-extern "C" __global__ void __launch_bounds__(THREADS) run(const Params p) {
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) run(Params p) {
+    CONSTANTS;
+    __builtin_assume(threadIdx.x < THREADS);
     Offset group = STAGES == 1 ? quotient(blockIdx.x, p.parts) : blockIdx.x;
     Seat seat;
     seat.part = STAGES == 1 ? blockIdx.x - group * Offset(p.parts.extent) : 0;
@@ -339,18 +249,17 @@ extern "C" __global__ void __launch_bounds__(THREADS) run(const Params p) {
     seat.lane = ACROSS ? threadIdx.y : threadIdx.x;
     seat.lane_bits = int(p.lane_bits);
     seat.has_row = FOLD_COUNT == 0 || seat.row < Offset(p.rows);
+    if (!seat.has_row) seat.row = p.rows - 1;
     Row row = {};
     Carried carried = {};
-    if (seat.has_row) {
 #define X(v, T, operand) row.v = widen(number<T>(p, operand));
-        NUMBERS(X)
+    NUMBERS(X)
 #undef X
-#define X(v, T, operand) row.v = widen(*address<T>(p, operand, seat.row, 0));
-        ROW_LOADS(X)
+#define X(v, T, operand) row.v = widen(Cursor(p, operand, seat.row).at<T>());
+    ROW_LOADS(X)
 #undef X
-        step_row<0>(row, p.status.at<unsigned>());
-    }
-#pragma unroll 1
+    step_row<0>(row, p.status.at<unsigned>());
+#pragma unroll(TUNED ? STAGES : 1)
     for (int stage = 0; stage < STAGES; stage++) {
         Totals totals = no_totals();
         if (STAGES == 1 && FOLD_COUNT > 0 && p.partial_count > 0)
@@ -360,7 +269,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) run(const Params p) {
         end_stage(p, seat, row, totals, stage);
     }
     if (seat.lane > 0 || !seat.has_row || p.parts.extent > 1) return;
-#define X(value, T, operand) *address<T>(p, operand, seat.row, 0) = narrow<T>(value);
+#define X(value, T, operand) Cursor(p, operand, seat.row).at<T>() = narrow<T>(value);
     ROW_STORES(X)
 #undef X
 }

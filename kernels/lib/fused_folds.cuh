@@ -51,12 +51,12 @@ struct Held {
     template <class Visit> __device__ __forceinline__ void each(Visit visit) const {
 #pragma unroll
         for (int first = 0; first < CELLS; first += PACK)
-            if (first == 0 || first < share.count)
+            if (first == 0 || share.has(first))
 #pragma unroll
                 for (int j = first; j < first + PACK; j++) visit(values[j], j);
     }
     __device__ __forceinline__ int64 position_of(unsigned j) const {
-        return share.column(j, share.is_packed);
+        return share.first + share.ahead(j, share.is_packed);
     }
 };
 
@@ -64,16 +64,16 @@ struct Held {
 template <int STAGE>
 __device__ __forceinline__ void absorb(Totals &totals, const Params &p, const Seat &seat, const Share &share,
                                        const Row &row, const Cell *cells) {
-#define X(v, T, stage, Rule, input, ...)                                                                  \
-    if constexpr (stage == STAGE) {                                                                       \
-        auto of = [&](const Cell &cell) { return Value(input); };                                         \
-        Held held = {{}, {}, share};                                                                      \
-        if constexpr (IS_VARIANCE<Rule>) held.origin = of(first_cell<STAGE>(p, seat, row));               \
-        _Pragma("unroll") for (int j = 0; j < CELLS; j++) {                                               \
-            bool is_real = j % PACK == 0 || j < share.count;                                              \
-            held.values[j] = is_real ? of(cells[j]) : neutral((Rule *)0, of(cells[j]), held.origin);      \
-        }                                                                                                 \
-        totals.v = Rule::join(totals.v, Rule::of(held));                                                  \
+#define X(v, T, stage, Rule, input, ...)                                                             \
+    if constexpr (stage == STAGE) {                                                                  \
+        auto of = [&](const Cell &cell) { return Value(input); };                                    \
+        Held held = {{}, {}, share};                                                                 \
+        if constexpr (IS_VARIANCE<Rule>) held.origin = of(first_cell<STAGE>(p, seat, row));          \
+        _Pragma("unroll") for (int j = 0; j < CELLS; j++) {                                          \
+            bool is_real = j % PACK == 0 || share.has(j);                                            \
+            held.values[j] = is_real ? of(cells[j]) : neutral((Rule *)0, of(cells[j]), held.origin); \
+        }                                                                                            \
+        totals.v = Rule::join(totals.v, Rule::of(held));                                             \
     }
     FOLDS(X)
 #undef X
@@ -83,7 +83,7 @@ __device__ __forceinline__ void absorb(Totals &totals, const Params &p, const Se
 
 // Each group of `lanes` neighbours in a warp, a power of two, ends with the join of its totals in all of them.
 template <class Rule, class Total> __device__ __forceinline__ Total join_in_warp(Total total, int lanes) {
-#pragma unroll 1
+#pragma unroll(TUNED ? 5 : 1)
     for (int apart = lanes / 2; apart > 0; apart /= 2) {
         constexpr int WORDS = WORDS_OF<Total>;
         uint32 words[WORDS] = {};
@@ -144,7 +144,7 @@ __device__ __forceinline__ void write_partials(const Params &p, const Seat &seat
 }
 
 __device__ __forceinline__ void read_partials(const Params &p, const Seat &seat, Totals &totals) {
-    int count = seat.has_row ? int(p.partial_count) : 0;
+    int count = int(p.partial_count);
 #pragma unroll 4
     for (int part = seat.lane; part < count; part += 1 << seat.lane_bits) {
 #define X(v, T, stage, Rule, input, operand, slot) \
@@ -156,13 +156,26 @@ __device__ __forceinline__ void read_partials(const Params &p, const Seat &seat,
 
 // ---- Results ----
 
+template <class Rule> constexpr bool IS_MEAN = false;
+template <> constexpr bool IS_MEAN<Mean> = true;
+
+// Every lane computes this, and in short rows a mean's division would be a good part of all the work. Elements narrower
+// than a double cannot make the quick one underflow.
+template <class Rule, class Total>
+__device__ __forceinline__ auto result_of(const Params &p, Total total, const ReduceParams &facts) {
+    if constexpr (IS_MEAN<Rule> && sizeof(Value) <= 4)
+        return isfinite(total) ? quotient_by(total, p.length, p.reciprocal) : total;
+    else
+        return Rule::result(total, facts);
+}
+
 template <int STAGE> __device__ __forceinline__ void finish_folds(const Params &p, const Totals &totals, Row &row) {
     ReduceParams facts;
     facts.count = p.columns;
-#define X(v, T, stage, Rule, input, operand, slot)               \
-    if constexpr (stage == STAGE) {                              \
-        facts.ddof = number<double>(p, operand);                 \
-        row.v = widen(narrow<T>(Rule::result(totals.v, facts))); \
+#define X(v, T, stage, Rule, input, operand, slot)                     \
+    if constexpr (stage == STAGE) {                                    \
+        facts.ddof = number<double>(p, operand);                       \
+        row.v = widen(narrow<T>(result_of<Rule>(p, totals.v, facts))); \
     }
     FOLDS(X)
 #undef X

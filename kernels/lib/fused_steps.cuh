@@ -25,6 +25,35 @@ template <class T> __device__ __forceinline__ Complex<T> rounded(Complex<T> valu
     return {rounded(value.re), rounded(value.im)};
 }
 
+// A division takes ten instructions and a branch. But with the divisor's reciprocal, which is found once for a row, a
+// product and one correction by its remainder are also correctly rounded (Brisebarre, Muller and Raina, 2004). That
+// holds if nothing on the way underflows or overflows. An overflow gives NaN.
+template <class T> __device__ __forceinline__ T quotient_by(T dividend, T divisor, T reciprocal) {
+    T rough = dividend * reciprocal;
+    return fma(fma(-divisor, rough, dividend), reciprocal, rough);
+}
+
+// A plain `/` would be computed whether it is needed or not.
+__device__ __forceinline__ float general_quotient(float dividend, float divisor) {
+    asm volatile("div.rn.f32 %0, %0, %1;" : "+f"(dividend) : "f"(divisor));
+    return dividend;
+}
+
+// Within these limits, a dividend is at least 2^-100, and so its remainder does not underflow.
+template <int N> __device__ __forceinline__ void divide_all(float (&values)[N], float divisor) {
+    float quotients[N], reciprocal = __frcp_rn(divisor);
+    bool are_right = fabsf(divisor) >= 0x1p-40f && fabsf(divisor) <= 0x1p40f;
+#pragma unroll
+    for (int k = 0; k < N; k++) {
+        quotients[k] = quotient_by(values[k], divisor, reciprocal);
+        are_right &= fabsf(quotients[k]) >= 0x1p-60f;
+    }
+    if (!are_right)
+#pragma unroll
+        for (int k = 0; k < N; k++) quotients[k] = general_quotient(values[k], divisor);
+    memcpy(values, quotients, sizeof values);
+}
+
 // Most powers are squares. A copy of pow for each of a thread's elements would double the time to compile them.
 template <class T> __device__ __noinline__ T general_power(T a, T b) {
     return pow(a, b);

@@ -27,6 +27,7 @@ local NEGATIVES = { wrap = 0, kept = 1, ordered = 2 } -- as in src/binding/ops/p
 ---@field negatives? integer one of NEGATIVES
 ---@field fallible? boolean the expression reports to `status`
 ---@field may_contract? boolean it may end in a product, which cuda.fuse must keep apart from a later sum
+---@field is_quotient? boolean it is the first input over the second, and nothing else
 ---@field divides? boolean the second input is an integer divisor
 
 ---@class cudalua.PlanRequest
@@ -429,6 +430,7 @@ local function make_plan(operation, ...)
   if negatives then plan.has_integer_form, plan.negatives = true, NEGATIVES[negatives] end
   if negatives or operation == "/" then watch_rounding(plan) end
   plan.may_contract = not NEVER_CONTRACTS[operation:match "%S+"]
+  plan.is_quotient = operation == "/"
   return plan
 end
 

@@ -1,6 +1,7 @@
 -- What the specs of cuda.fuse share: comparing a fused function with itself unfused, and counting its launches.
 local assert = require "luassert"
 local cuda = require "cudalua"
+local internal = require("cudalua.core").internal
 
 local fusing = {}
 
@@ -47,11 +48,19 @@ function fusing.assert_same(got, want, tolerance, what)
   assert(not difference, (what or "the result") .. tostring(difference))
 end
 
+---Calls f with a tuned kernel for every launch, however small.
+function fusing.tuned(f, ...)
+  internal.tune_at_once(true)
+  local _ <close> = setmetatable({}, { __close = function() internal.tune_at_once(false) end })
+  return f(...)
+end
+
 ---Calls f fused and unfused, and compares the results. `expected` has the `launches` that the fused call must make, and
 ---a `tolerance` if the results may differ. If it `writes`, each call gets copies, which are then compared too.
+---Tuned kernels must give just what the general ones do.
 function fusing.agrees(expected, f, ...)
   local fused, sides = cuda.fuse(f), {}
-  for i, call in ipairs { f, fused } do
+  for i, call in ipairs { f, fused, function(...) return fusing.tuned(fused, ...) end } do
     local arguments = { ... }
     for at, value in ipairs(expected.writes and arguments or {}) do arguments[at] = value:copy() end
     sides[i] = { arguments = arguments, results = table.pack(call(table.unpack(arguments))) }
@@ -60,6 +69,7 @@ function fusing.agrees(expected, f, ...)
   for _, list in ipairs { "results", expected.writes and "arguments" or nil } do
     for i, want in ipairs(sides[1][list]) do
       fusing.assert_same(sides[2][list][i], want, expected.tolerance, ("%s[%d]"):format(list, i))
+      fusing.assert_same(sides[3][list][i], sides[2][list][i], 0, ("tuned %s[%d]"):format(list, i))
     end
   end
   if expected.launches then assert.equal(expected.launches, fusing.launches(fused, ...), "launches") end

@@ -59,17 +59,31 @@ describe("cuda.fuse", function()
     end, list() * 2 ^ -100)
   end)
 
-  it("compiles nothing for other numbers and lengths", function()
+  ---With a cold cache, gives a + for each call that compiled, and a - for each other. `call` takes a shape.
+  local function compiles(calls)
     local folder <close> = scratch.folder()
-    local script = [[
+    local prologue = [[
       local cuda = require "cudalua"
-      local f = cuda.fuse(function(x, k) return x - x:max(2) * k end)
+      local f, k = cuda.fuse(function(x, k) return x - x:max(2) * k end), 0.5
       local function count() return io.popen "find $CUDALUA_CACHE_DIR -type f | wc -l":read "n" end
-      f(cuda.zeros { 5, 8 }, 2)
-      local first = count()
-      for k, shape in ipairs { { 1, 9 }, { 300, 64 }, { 3, 1001 }, { 1, 50000 } } do f(cuda.zeros(shape), k + 0.5) end
-      io.write(tostring(first > 0), " ", count() - first)]]
-    assert.matches("true 0$", scratch.output_of(script, "CUDALUA_CACHE_DIR=" .. scratch.quote(folder.root)))
+      local function call(shape, way)
+        local x, before = cuda.zeros(shape), count()
+        k = k + 1
+        if way then way(f, x, k) else f(x, k) end
+        io.write(count() > before and "+" or "-")
+      end ]]
+    return scratch.output_of(prologue .. calls, "CUDALUA_CACHE_DIR=" .. scratch.quote(folder.root)):match "[+-]*$"
+  end
+
+  it("compiles nothing for other numbers and lengths", function()
+    assert.equal("+------", compiles [[
+      call { 5, 8 } call { 5, 8 } call { 1, 9 } call { 300, 64 } call { 3, 1001 } call { 1, 50000 } call { 2100, 1000 }]])
+  end)
+
+  it("tunes a kernel for large arrays once a row length comes again, and for a graph at once", function()
+    assert.equal("+-+---+", compiles [[
+      call { 2200, 1000 } call { 2200, 1004 } call { 2100, 1004 } call { 2200, 1000 } call { 2200, 1000 }
+      call { 22000, 100 } call({ 220000, 10 }, cuda.graph)]])
   end)
 
   describe("with captured values", function()

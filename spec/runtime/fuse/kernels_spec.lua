@@ -34,6 +34,23 @@ describe("a fused kernel", function()
     agrees(ONE, function() return x * x + x, (bytes * bytes):astype("float32") / 3 end)
   end)
 
+  it("divides by a row's value with the bits of a plain division, at every magnitude", function()
+    local function magnitudes(shape, seed) -- from below the least float to above the greatest
+      return cuda.map("x * exp2f(floorf(y * 40))", { x = sample(shape, nil, seed), y = sample(shape, nil, seed + 1) })
+    end
+    local function divide(x, by) return x / by, x:max(2) end
+    local x, by = magnitudes({ 400, 1 }, 1) * sample { 400, 24 }, magnitudes({ 400, 1 }, 3)
+    for i, special in ipairs { 0, -0.0, 1 / 0, -1 / 0, 0 / 0 } do x[{ {}, i }], by[i] = special, special end
+    agrees(ONE, divide, x, by)
+    agrees(ONE, divide, sample { 400, 24 }, sample({ 400, 1 }, nil, 5))
+  end)
+
+  it("gives a mean that is exact, infinite or NaN where the unfused one is", function()
+    local x = cuda.range(1, 5, "float32"):unsqueeze(2):expand({ 5, 49 }):copy()
+    x[{ 3, 7 }], x[{ 4, 7 }], x[{ 5, 7 }] = 1 / 0, -1 / 0, 0 / 0
+    agrees(ONE, function() return (x * 3):mean(2) end)
+  end)
+
   it("computes softmax at any row length", function()
     for _, shape in ipairs(ROWS) do agrees(ONE_ROUNDED, softmax, sample(shape), 2) end
   end)
@@ -45,7 +62,14 @@ describe("a fused kernel", function()
   end)
 
   it("computes a stencil from views", function()
-    for _, shape in ipairs { { 12, 10 }, { 45, 203 } } do agrees(ONE, stencil, sample(shape)) end
+    for _, shape in ipairs { { 12, 10 }, { 45, 203 }, { 1500, 8 } } do agrees(ONE, stencil, sample(shape)) end
+  end)
+
+  it("walks reversed and stepped views, along rows and among them", function()
+    local x = sample { 4, 6, 9, 22 }
+    local view = x[{ { 4, 1, -1 }, { 1, 6, 2 }, { 9, 2, -1 }, { 1, 20 } }]
+    agrees(ONE, function() return view * 2 - view:max { 3, 4 } end)
+    agrees(ONE, function() return view:flip(4) * 2 - view:max(4) end)
   end)
 
   it("reduces a whole array, in a second launch if it is long", function()

@@ -88,7 +88,7 @@ describe("a random fused function", function()
       local f = random_function(seed)
       local fused, want = cuda.fuse(f), outcome(f, seed)
       for call = 1, 2 do
-        for i, got in ipairs(outcome(fused, seed)) do
+        for i, got in ipairs(call == 1 and outcome(fused, seed) or fusing.tuned(outcome, fused, seed)) do
           fusing.assert_same(got, want[i], 0, ("seed %d, call %d, array %d"):format(seed, call, i))
         end
       end

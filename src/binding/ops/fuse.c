@@ -82,7 +82,13 @@ static int cuda_fuse(lua_State *L) {
     return 1;
 }
 
+static int tune_at_once(lua_State *L) {
+    fusion_tune_at_once(lua_toboolean(L, 1));
+    return 0;
+}
+
 OPEN_OPERATIONS(fuse) {
+    add_functions(L, INTERNAL_TABLE, (const luaL_Reg[]){{"tune_at_once", tune_at_once}, {0}});
     get_state(L)->queue_deferred = compute_unused;
     add_functions(L, PUBLIC_TABLE, (const luaL_Reg[]){{"fuse", cuda_fuse}, {0}});
 }

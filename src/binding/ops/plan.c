@@ -89,6 +89,7 @@ const OperationPlan *make_plan(lua_State *L, const char *module, const char *fie
         .divides = boolean_option(L, lua_gettop(L), "divides", false),
         .fallible = text.fallible,
         .may_contract = boolean_option(L, lua_gettop(L), "may_contract", false),
+        .is_quotient = boolean_option(L, lua_gettop(L), "is_quotient", false),
         .has_integer_form = boolean_option(L, lua_gettop(L), "has_integer_form", false),
         .negatives = (Negatives)integer_field(L, "negatives"),
         .formula = check_formula(L, &text),
@@ -225,7 +226,8 @@ void compute_operands(lua_State *L, const PlannedCall *call) {
 bool push_result(lua_State *L, const PlannedCall *call, const Placement *placement) {
     const OperationPlan *plan = call->plan;
     if (array_session(call->leader)->tape) {
-        NodeOperation operation = {.formula = plan->formula, .may_contract = plan->may_contract};
+        NodeOperation operation = {
+            .formula = plan->formula, .may_contract = plan->may_contract, .is_quotient = plan->is_quotient};
         const Array *result = defer_operation(L, &operation, call->operands, placement, &call->shape);
         if (result && (!plan->fallible || compute_array(L, result) == 0)) return true;
         compute_operands(L, call);

@@ -20,8 +20,8 @@ typedef struct OperationPlan {
     int leader;   /* the operand whose device and layout the result takes */
     bool divides; /* the second operand is an integer divisor */
     bool fallible;
-    bool may_contract;     /* as in NodeOperation */
-    bool has_integer_form; /* a whole float among the operands could have been written as an integer */
+    bool may_contract, is_quotient; /* as in NodeOperation */
+    bool has_integer_form;          /* a whole float among the operands could have been written as an integer */
     Negatives negatives;
     InputKind kinds[MOST_INPUTS];
     Dtype dtypes[MOST_INPUTS]; /* in which the operands are passed */

@@ -76,12 +76,26 @@ void program_finish(Program *program);
 /* What a kernel of fused.cuh is compiled for, beside its program. That file explains the fields. */
 typedef struct FusedVariant {
     int rank, column_rank, pack, cells, threads;
+    int registers, tuned_registers;
     bool is_across, is_narrow;
     unsigned repeated; /* a bit for each load, in their order */
 } FusedVariant;
 
-/* Its operands are the numbers, loads and folds in the order of their steps, and then the outputs. */
+/* What a tuned kernel is compiled for as well. Many lengths share each, so a program has few of them. */
+typedef struct FusedTuning {
+    int lane_bits, threads;
+    int cells, sure_cells;
+    bool has_one_chunk, has_one_part, is_aligned, is_all_packed;
+    unsigned dense; /* a bit for each load and then each output, if its elements lie side by side along a row */
+} FusedTuning;
+
+/* The general kernel. Its operands are the numbers, loads and folds in the order of their steps, and then the outputs.
+ */
 DeviceKernel *program_kernel(const Program *program, const FusedVariant *variant, Error *error);
+/* Replaces *kernel by the tuned one if there is one. That is compiled when a row length comes twice running, or
+ * `at_once`, so lengths that keep changing compile nothing. */
+bool program_tune(const Program *program, const FusedVariant *variant, const FusedTuning *tuning, int64_t columns,
+                  bool at_once, DeviceKernel **kernel, Error *error);
 /* For a program with one output and no fold. Its inputs are the numbers and loads, in order. */
 Formula *program_formula(const Program *program, Error *error);
 
@@ -90,5 +104,8 @@ Formula *program_formula(const Program *program, Error *error);
 /* Whether its rows are too few to keep a GPU busy, and so long that blocks should share them. Blocks cannot wait for
  * each other, so the folds then need kernels of their own. */
 bool program_wants_splitting(const Program *program);
+
+/* ---- launch.c ---- */
+
 /* Launches fused.cuh. The outputs have their memory, and `status` is a zeroed uint32 if the program is fallible. */
 bool program_launch(const Program *program, const Array *status, Error *error);

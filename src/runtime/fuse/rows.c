@@ -1,9 +1,5 @@
-/* Launches a program as kernels/lib/fused.cuh: makes loops of its domain, and shares the rows among threads. */
-#include "runtime/fuse/program.h"
-
-#include "lib/fused.cuh"
-#include "runtime/ops/builtin.h"
-#include "runtime/ops/formula.h"
+/* Plans a launch of kernels/lib/fused.cuh: makes loops of a program's domain, and shares the rows among threads. */
+#include "runtime/fuse/rows.h"
 
 #include <stdlib.h>
 
@@ -19,25 +15,16 @@ enum {
     STREAMING_THREADS = 256,
     USUAL_THREADS = 128,
     WARP = 32,
-    LINE_LANES = 8,                 /* their packs fill a cache line */
-    CHUNKS_PER_PART = 4,            /* at least, where blocks share a row that is folded */
-    BLOCKS_PER_MULTIPROCESSOR = 32, /* to aim for then */
-    LONGEST_UNSHARED = 1 << 16,     /* elements for one block, where there are too few blocks */
+    MANY_ROWS = 512,               /* enough to fill a GPU with smaller blocks */
+    CHUNKS_OF_LONG_ROWS = 3,       /* at most, in those */
+    SECTOR_LANES = 2,              /* their packs fill the 32 bytes that memory moves at once */
+    LINE_LANES = 8,                /* their packs fill a cache line */
+    CHUNKS_PER_PART = 4,           /* at least, where blocks share a row that is folded */
+    BLOCKS_PER_MULTIPROCESSOR = 8, /* to aim for then */
+    LONGEST_UNSHARED = 1 << 16,    /* elements for one block, where there are too few blocks */
 };
 
-/* The program's arrays, its loads first, and the loops that walk them. Array i is walker i + 1. */
-typedef struct RowLoops {
-    const Array *arrays[MOST_PROGRAM_ARRAYS];
-    bool is_per_row[MOST_PROGRAM_ARRAYS];
-    int array_count;
-    Walk along, among; /* the loops along a row, and those from row to row */
-    int64_t columns, rows;
-} RowLoops;
-
-typedef struct RowGeometry {
-    int64_t lanes, block_rows; /* threads of a row, and rows of a block; powers of two */
-    int64_t groups, parts;     /* of rows that share a block, and blocks that share a row */
-} RowGeometry;
+enum { LIGHT_REGISTERS = 48, USUAL_REGISTERS = 64, ALL_REGISTERS = 256, MOST_LIGHT_STEPS = 12, MOST_USUAL_FOLDS = 2 };
 
 /* ---- Loops ---- */
 
@@ -146,12 +133,25 @@ static void choose_cells(const Program *program, const RowLoops *loops, FusedVar
     variant->pack = variant->is_across ? 1 : MIN(WIDEST_ACCESS / largest, cells);
 }
 
+/* With fewer registers for a thread, a multiprocessor holds more threads, and has more loads in flight. But a heavy
+ * program would only spill, so it gets all that its block leaves it. */
+static void choose_registers(const Program *program, FusedVariant *variant) {
+    const ProgramOutline *outline = &program->outline;
+    bool is_heavy = variant->cells == FEWEST_CELLS || outline->fold_count > MOST_USUAL_FOLDS;
+    for (int i = 0; i < outline->step_count; i++) is_heavy |= register_bytes(&program->steps[i]) > 4;
+    bool is_light = !is_heavy && outline->fold_count == 0 && outline->step_count <= MOST_LIGHT_STEPS;
+    variant->registers = is_heavy && variant->threads <= STREAMING_THREADS ? ALL_REGISTERS : USUAL_REGISTERS;
+    variant->tuned_registers = is_light ? LIGHT_REGISTERS : variant->registers;
+}
+
 /* With room for the lanes of a last chunk that lie past the end. */
 static bool fits_32_bits(const RowLoops *loops) {
     int64_t largest = loops->rows * loops->columns;
     for (int i = 0; i < loops->array_count; i++) {
         Reach reach = layout_reach(&loops->arrays[i]->layout);
         largest = MAX(largest, reach.high - reach.low);
+        for (int d = 1; d < loops->along.rank; d++) largest = MAX(largest, llabs(jump_of(&loops->along, i, d)));
+        for (int d = 1; d < loops->among.rank; d++) largest = MAX(largest, llabs(jump_of(&loops->among, i, d)));
     }
     return largest < INT32_MAX - (1 << 20);
 }
@@ -170,10 +170,13 @@ static FusedVariant choose_variant_for(const Program *program, const RowLoops *l
     variant.rank = program->outline.fold_count == 0 ? variant.column_rank
                                                     : MIN(variant.column_rank + loops->among.rank, LARGEST_RANK);
     variant.is_across = lies_across(loops);
-    variant.threads = program->stages > 1 && !variant.is_across ? HOLDING_THREADS : STREAMING_THREADS;
+    variant.threads = program->outline.fold_count == 0            ? USUAL_THREADS
+                      : program->stages > 1 && !variant.is_across ? HOLDING_THREADS
+                                                                  : STREAMING_THREADS;
     for (int i = 0; i < program->outline.load_count; i++)
         if (loops->along.strides[i + 1][0] == 0) variant.repeated |= 1U << i;
     choose_cells(program, loops, &variant);
+    choose_registers(program, &variant);
     return variant;
 }
 
@@ -194,16 +197,16 @@ static bool is_aligned(const RowLoops *loops, const FusedVariant *variant) {
 
 /* ---- Geometry ---- */
 
-static int64_t covering(int64_t count, int64_t unit) {
-    return (count + unit - 1) / unit;
-}
-
 /* The fewest lanes that hold a row, since they have the most loads in flight and the least to join. But a short row
- * gets enough of them to use whole cache lines at once, while each has two packs. */
+ * gets enough of them to use whole sectors and cache lines at once. And a multiprocessor with only one block stands
+ * idle at each barrier, so long rows that are many get smaller blocks, and go in a few chunks. */
 static int64_t choose_lanes(const FusedVariant *variant, int64_t rows, int64_t columns) {
     int64_t wanted = covering(columns, variant->cells);
     if (variant->is_across) return power_of_two_for(wanted, variant->threads / power_of_two_for(rows, WARP));
-    return power_of_two_for(MAX(wanted, MIN(columns / variant->pack / 2, LINE_LANES)), variant->threads);
+    if (wanted > HOLDING_THREADS / 2 && rows >= MANY_ROWS) wanted = covering(wanted, CHUNKS_OF_LONG_ROWS);
+    int64_t least = MIN(covering(columns, 2 * (int64_t)variant->pack), LINE_LANES);
+    if (columns > variant->pack) least = MAX(least, SECTOR_LANES);
+    return power_of_two_for(MAX(wanted, least), variant->threads);
 }
 
 static RowGeometry share_rows(const FusedVariant *variant, int64_t rows, int64_t lanes) {
@@ -243,95 +246,36 @@ bool program_wants_splitting(const Program *program) {
            geometry.block_rows * loops.columns > LONGEST_UNSHARED;
 }
 
-/* ---- Parameters ---- */
-
-typedef struct FusedLaunch {
-    BuiltinLaunch launch;
-    BuiltinArray arrays[MOST_BUILTIN_ARRAYS];
-    FusedLoops loops;
-    MapOperand room[MOST_STEPS + MOST_PROGRAM_ARRAYS]; /* the operands start where the kernel's RANK ends the loops */
-} FusedLaunch;
-
-static MapOperand *next_operand(FusedLaunch *fused, int rank) {
-    MapOperand *operand = (MapOperand *)((char *)&fused->loops + fused->launch.params_size);
-    size_t size = offsetof(MapOperand, strides) + (size_t)rank * sizeof *operand->strides;
-    fused->launch.params_size += (uint32_t)size;
-    return memset(operand, 0, size);
+void plan_rows(const Program *program, RowPlan *plan) {
+    plan_loops(program, &plan->loops);
+    plan->variant = choose_variant_for(program, &plan->loops);
+    plan->geometry = choose_geometry(program, &plan->loops, &plan->variant);
+    plan->is_aligned = is_aligned(&plan->loops, &plan->variant);
 }
 
-static void add_array(FusedLaunch *fused, const RowLoops *loops, int rank, bool writes) {
-    int i = fused->launch.array_count++, along = loops->along.rank;
-    MapOperand *operand = next_operand(fused, rank);
-    for (int d = 0; d < rank; d++)
-        operand->strides[d] = d < along ? loops->along.strides[i + 1][d] : loops->among.strides[i + 1][d - along];
-    fused->arrays[i] = (BuiltinArray){loops->arrays[i], &operand->out, writes};
+/* The totals lie side by side whichever way the elements did, so a row gets as many lanes as it would alone. */
+RowGeometry plan_joining(const RowPlan *plan) {
+    return share_rows(&plan->variant, plan->loops.rows, choose_lanes(&plan->variant, 1, plan->geometry.parts));
 }
 
-static void add_operands(FusedLaunch *fused, const Program *program, const RowLoops *loops, int rank) {
-    for (int i = 0; i < program->outline.step_count; i++) {
-        const ProgramStep *step = &program->steps[i];
-        if (step->kind == STEP_LOAD) add_array(fused, loops, rank, false);
-        if (step->kind == STEP_NUMBER)
-            memcpy(next_operand(fused, rank)->number, step->number, (size_t)dtypes[step->dtype].size);
-        if (step->kind == STEP_FOLD)
-            memcpy(next_operand(fused, rank)->number, &step_operation(program, step)->fold.ddof, sizeof(double));
+FusedTuning plan_tuning(const RowPlan *plan) {
+    const RowLoops *loops = &plan->loops;
+    const FusedVariant *variant = &plan->variant;
+    const RowGeometry *geometry = &plan->geometry;
+    int64_t columns = loops->columns, stretch = geometry->lanes * variant->pack; /* a pack for each lane */
+    FusedTuning tuning = {.lane_bits = __builtin_ctzll((uint64_t)geometry->lanes),
+                          .threads = (int)(geometry->lanes * geometry->block_rows),
+                          .cells = variant->cells,
+                          .has_one_chunk = columns <= geometry->lanes * variant->cells,
+                          .has_one_part = geometry->parts == 1,
+                          .is_aligned = plan->is_aligned};
+    tuning.is_all_packed = tuning.is_aligned && columns % variant->pack == 0;
+    if (tuning.has_one_chunk) {
+        tuning.cells = (int)covering(columns, stretch) * variant->pack;
+        tuning.sure_cells = (int)(columns / stretch) * variant->pack;
+        tuning.is_aligned = tuning.is_all_packed;
     }
-    for (int i = 0; i < program->outline.output_count; i++) add_array(fused, loops, rank, true);
-}
-
-static void describe_loops(FusedLaunch *fused, const RowLoops *loops, const FusedVariant *variant) {
-    FusedLoops *given = &fused->loops;
-    memset(given, 0, offsetof(FusedLoops, divisors));
-    given->rows = loops->rows;
-    given->columns = loops->columns;
-    given->is_aligned = is_aligned(loops, variant);
-    for (int d = 0, along = loops->along.rank; d < variant->rank; d++) {
-        bool is_last = d + 1 == along || d + 1 == variant->rank;
-        int64_t extent = is_last ? 1 : d < along ? loops->along.extents[d] : loops->among.extents[d - along];
-        given->divisors[d] = divisor_for((uint64_t)extent, variant->is_narrow);
-    }
-    fused->launch.params_size = (uint32_t)(offsetof(FusedLoops, divisors) + (size_t)variant->rank * sizeof(MapDivisor));
-}
-
-static bool launch_with(FusedLaunch *fused, const FusedVariant *variant, const RowGeometry *geometry, Error *error) {
-    fused->loops.chunks = covering(fused->loops.columns, geometry->lanes * variant->cells);
-    fused->loops.lane_bits = __builtin_ctzll((uint64_t)geometry->lanes);
-    fused->loops.parts = divisor_for((uint64_t)geometry->parts, variant->is_narrow);
-    uint32_t lanes = (uint32_t)geometry->lanes, rows = (uint32_t)geometry->block_rows;
-    fused->launch.grid = (Dim3){(uint32_t)(geometry->groups * geometry->parts), 1, 1};
-    fused->launch.block = variant->is_across ? (Dim3){rows, lanes, 1} : (Dim3){lanes, rows, 1};
-    return builtin_launch(&fused->launch, error);
-}
-
-/* The same kernel runs again, as if each row were its parts' totals. Those lie side by side whichever way the elements
- * did, so a row gets as many lanes as it would alone. */
-static bool launch_in_two(FusedLaunch *fused, const FusedVariant *variant, const RowGeometry *geometry, int folds,
-                          Error *error) {
-    const Array *beside = fused->arrays[0].array;
-    Array partials = {0};
-    Shape shape = {1, {folds * fused->loops.rows * geometry->parts * FUSED_TOTAL_BYTES}};
-    if (!array_allocate_beside(&partials, beside, DTYPE_BYTE, &shape, error)) return false;
-    fused->arrays[fused->launch.array_count++] = (BuiltinArray)BIND(fused->loops.partials, &partials);
-    bool ok = launch_with(fused, variant, geometry, error);
-    fused->loops.partial_count = geometry->parts;
-    RowGeometry joining = share_rows(variant, fused->loops.rows, choose_lanes(variant, 1, geometry->parts));
-    ok = ok && launch_with(fused, variant, &joining, error);
-    array_release(&partials);
-    return ok;
-}
-
-bool program_launch(const Program *program, const Array *status, Error *error) {
-    RowLoops loops = {0};
-    plan_loops(program, &loops);
-    FusedVariant variant = choose_variant_for(program, &loops);
-    FusedLaunch fused;
-    fused.launch = (BuiltinLaunch){.params = &fused.loops, .arrays = fused.arrays};
-    if (!(fused.launch.kernel = program_kernel(program, &variant, error))) return false;
-    describe_loops(&fused, &loops, &variant);
-    add_operands(&fused, program, &loops, variant.rank);
-    if (status) fused.arrays[fused.launch.array_count++] = (BuiltinArray)BIND(fused.loops.status, status);
-    RowGeometry geometry = choose_geometry(program, &loops, &variant);
-    int folds = program->outline.fold_count;
-    if (folds > 0 && geometry.parts > 1) return launch_in_two(&fused, &variant, &geometry, folds, error);
-    return launch_with(&fused, &variant, &geometry, error);
+    for (int i = 0; i < loops->array_count; i++)
+        if (loops->along.strides[i + 1][0] == layout_itemsize(&loops->arrays[i]->layout)) tuning.dense |= 1U << i;
+    return tuning;
 }

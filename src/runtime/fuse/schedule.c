@@ -24,8 +24,8 @@ typedef struct Schedule {
 /* ---- Running one program ---- */
 
 /* The engine's kernels are the better ones for a single loop, and for large arrays of which one lies across the result,
- * or whose innermost loop is as short as a pixel. For the rest, fused.cuh has one kernel where the engine would compile
- * several, by size and alignment. */
+ * or whose innermost loop is as short as a pixel, if an input has no gaps between its pixels. For the rest, fused.cuh
+ * has one kernel where the engine would compile several, by size and alignment. */
 static bool has_engine_layout(const Layout **layouts, int count) {
     Walk walk;
     walk_plan(&walk, layouts, count);
@@ -34,7 +34,10 @@ static bool has_engine_layout(const Layout **layouts, int count) {
     for (int i = 1; i < count; i++)
         for (int d = 1; layouts[i] && d < walk.rank; d++)
             if (walk.strides[i][d] != 0 && llabs(walk.strides[i][d]) < llabs(walk.strides[i][0])) return true;
-    return walk.extents[0] < SHORTEST_FUSED_LOOP;
+    bool has_no_gaps = false;
+    for (int i = 1; i < count; i++)
+        has_no_gaps |= layouts[i] && walk.strides[i][1] == walk.strides[i][0] * walk.extents[0];
+    return walk.extents[0] < SHORTEST_FUSED_LOOP && has_no_gaps;
 }
 
 static void read_operand(const ProgramStep *step, Operand *operand) {

@@ -42,6 +42,14 @@ static void write_key(ProgramKey *key, const Program *program, const FusedVarian
     key->bytes[key->length] = '\0';
 }
 
+static void add_tuning_to_key(ProgramKey *key, const FusedTuning *tuning) {
+    int fields[] = {tuning->lane_bits,     tuning->threads / 32, tuning->cells,      tuning->sure_cells,
+                    tuning->has_one_chunk, tuning->has_one_part, tuning->is_aligned, tuning->is_all_packed};
+    for (size_t i = 0; i < COUNT_OF(fields); i++) add_to_key(key, (uint64_t)fields[i], 1);
+    add_to_key(key, tuning->dense, 3);
+    key->bytes[key->length] = '\0';
+}
+
 static void *find_kept(const Program *program, const ProgramKey *key) {
     void **kept = builtins_find(array_session(&program->outputs[0].to), key->bytes);
     return kept ? *kept : NULL;
@@ -141,17 +149,28 @@ Formula *program_formula(const Program *program, Error *error) {
 
 /* ---- For fused.cuh ---- */
 
+/* Whether the step divides floats by one that their whole row shares. */
+static bool divides_by_row(const Program *program, const ProgramStep *step) {
+    if (step->kind != STEP_FORMULA || step->is_per_row || !step_operation(program, step)->is_quotient) return false;
+    const ProgramStep *dividend = &program->steps[step->inputs[0]], *divisor = &program->steps[step->inputs[1]];
+    return divisor->is_per_row && dtype_working(step->dtype) == DTYPE_FLOAT32 &&
+           dtype_working(dividend->dtype) == DTYPE_FLOAT32 && dtype_working(divisor->dtype) == DTYPE_FLOAT32;
+}
+
 /* Defines one of its lists, of the steps of one kind and level. */
 static void write_list(Text *source, const Program *program, const FusedVariant *variant, const char *name,
                        ProgramStepKind kind, bool is_per_row) {
-    text_format(source, "\n#define %s(X)", name);
+    text_format(source, "\n#define %s", name);
     int operand = 0, nth = 0; /* `nth` counts the steps of this kind, at either level */
     for (int i = 0; i < program->outline.step_count; operand += program->steps[i++].kind != STEP_FORMULA) {
         const ProgramStep *step = &program->steps[i];
         nth += step->kind == kind;
         if (step->kind != kind || step->is_per_row != is_per_row) continue;
-        text_format(source, " X(v%d, %s, ", i, dtypes[step->dtype].name);
-        if (kind == STEP_FORMULA)
+        bool divides = divides_by_row(program, step);
+        text_format(source, " %s(v%d, %s, ", divides ? "QUOTIENT" : "X", i, dtypes[step->dtype].name);
+        if (divides)
+            text_format(source, "%d, v%d, v%d)", step->stage, step->inputs[0], step->inputs[1]);
+        else if (kind == STEP_FORMULA)
             text_format(source, "%d, %s)", step->stage, call_phrase(program, step, true).text);
         else if (kind == STEP_FOLD)
             text_format(source, "%d, %s, %s, %d, %d)", step->stage,
@@ -182,7 +201,32 @@ static void write_outputs(Text *source, const Program *program, int first_operan
     }
 }
 
-static void write_kernel(Text *source, const Program *program, const FusedVariant *variant) {
+static void write_unit_stride(Text *source, int operand, Dtype dtype) {
+    text_format(source, ", p.operands[%d].strides[0] = sizeof(%s)", operand, dtypes[dtype].name);
+}
+
+static void write_constants(Text *source, const Program *program, const FusedTuning *tuning) {
+    text_format(source, "p.partial_count = 0, p.lane_bits = %d, p.is_aligned = %d%s%s", tuning->lane_bits,
+                tuning->is_aligned, tuning->has_one_chunk ? ", p.chunks = 1" : "",
+                tuning->has_one_part ? ", p.parts = {1, 0, 0}" : "");
+    int operand = 0, array = 0;
+    for (int i = 0; i < program->outline.step_count; operand += program->steps[i++].kind != STEP_FORMULA)
+        if (program->steps[i].kind == STEP_LOAD && (tuning->dense >> array++ & 1))
+            write_unit_stride(source, operand, program->steps[i].dtype);
+    for (int i = 0; i < program->outline.output_count; i++)
+        if (tuning->dense >> array++ & 1) write_unit_stride(source, operand + i, program->outputs[i].to.layout.dtype);
+}
+
+static void write_tuning(Text *source, const Program *program, const FusedVariant *variant, const FusedTuning *tuning) {
+    const FusedTuning *known = tuning ? tuning : &(FusedTuning){.threads = variant->threads, .cells = variant->cells};
+    text_format(source, "#define CELLS %d\n#define THREADS %d\n#define REGISTERS %d\n", known->cells, known->threads,
+                tuning ? variant->tuned_registers : variant->registers);
+    text_format(source, "#define TUNED %d\n#define SURE_CELLS %d\n#define ALL_PACKED %d\n#define CONSTANTS ",
+                tuning != NULL, known->sure_cells, known->is_all_packed);
+    if (tuning) write_constants(source, program, tuning);
+}
+
+static void write_kernel(Text *source, const Program *program, const FusedVariant *variant, const FusedTuning *tuning) {
     const ProgramOutline *outline = &program->outline;
     int inputs = 0;
     for (int i = 0; i < outline->step_count; i++) inputs += program->steps[i].kind != STEP_FORMULA;
@@ -192,24 +236,25 @@ static void write_kernel(Text *source, const Program *program, const FusedVarian
                 reduction_definitions(&program->outputs[0].to, element).text);
     text_format(source, "#define RANK %d\n#define COLUMN_RANK %d\n#define OPERANDS %d\n#define STAGES %d\n",
                 variant->rank, variant->column_rank, inputs + outline->output_count, program->stages);
-    text_format(source, "#define PACK %d\n#define CELLS %d\n#define THREADS %d\n#define ACROSS %d", variant->pack,
-                variant->cells, variant->threads, variant->is_across);
-    write_list(source, program, variant, "NUMBERS", STEP_NUMBER, true);
-    write_list(source, program, variant, "ROW_LOADS", STEP_LOAD, true);
-    write_list(source, program, variant, "LOADS", STEP_LOAD, false);
-    write_list(source, program, variant, "ROW_STEPS", STEP_FORMULA, true);
-    write_list(source, program, variant, "STEPS", STEP_FORMULA, false);
-    write_list(source, program, variant, "FOLDS", STEP_FOLD, true);
+    text_format(source, "#define PACK %d\n#define ACROSS %d\n", variant->pack, variant->is_across);
+    write_tuning(source, program, variant, tuning);
+    write_list(source, program, variant, "NUMBERS(X)", STEP_NUMBER, true);
+    write_list(source, program, variant, "ROW_LOADS(X)", STEP_LOAD, true);
+    write_list(source, program, variant, "LOADS(X)", STEP_LOAD, false);
+    write_list(source, program, variant, "ROW_STEPS(X)", STEP_FORMULA, true);
+    write_list(source, program, variant, "STEPS(X, QUOTIENT)", STEP_FORMULA, false);
+    write_list(source, program, variant, "FOLDS(X)", STEP_FOLD, true);
     write_lives(source, program);
     write_outputs(source, program, inputs, true);
     write_outputs(source, program, inputs, false);
     text_add(source, "\n#include \"lib/fused.cuh\"\n");
 }
 
-static COLD DeviceKernel *new_kernel(const Program *program, const FusedVariant *variant, Error *error) {
+static COLD DeviceKernel *new_kernel(const Program *program, const FusedVariant *variant, const FusedTuning *tuning,
+                                     Error *error) {
     const Array *out = &program->outputs[0].to;
     Text source = {0};
-    write_kernel(&source, program, variant);
+    write_kernel(&source, program, variant, tuning);
     bool is_written = !source.exhausted || FAIL_NO_MEMORY(error);
     DeviceKernel *kernel =
         is_written ? builtin_kernel(array_session(out), array_device(out), "cuda.fuse", source.bytes, error) : NULL;
@@ -221,5 +266,27 @@ DeviceKernel *program_kernel(const Program *program, const FusedVariant *variant
     ProgramKey key;
     write_key(&key, program, variant);
     DeviceKernel *kernel = find_kept(program, &key);
-    return kernel ? kernel : keep(program, &key, new_kernel(program, variant, error), error);
+    return kernel ? kernel : keep(program, &key, new_kernel(program, variant, NULL, error), error);
+}
+
+typedef struct TunedKernel {
+    DeviceKernel *kernel; /* NULL until it is compiled */
+    int64_t columns;      /* of the last launch that could have used it */
+} TunedKernel;
+
+bool program_tune(const Program *program, const FusedVariant *variant, const FusedTuning *tuning, int64_t columns,
+                  bool at_once, DeviceKernel **kernel, Error *error) {
+    ProgramKey key;
+    write_key(&key, program, variant);
+    add_tuning_to_key(&key, tuning);
+    Session *session = array_session(&program->outputs[0].to);
+    TunedKernel *tuned = builtins_find(session, key.bytes);
+    if (!tuned && !((tuned = check_allocation(calloc(1, sizeof *tuned), error)) &&
+                    builtins_keep(session, key.bytes, tuned, error)))
+        return false;
+    bool is_due = !tuned->kernel && (at_once || tuned->columns == columns);
+    if (is_due && !(tuned->kernel = new_kernel(program, variant, tuning, error))) return false;
+    tuned->columns = columns;
+    if (tuned->kernel) *kernel = tuned->kernel;
+    return true;
 }

@@ -25,6 +25,7 @@ typedef struct NodeInput {
 typedef struct NodeOperation {
     Formula *formula;  /* NULL for a reduction */
     bool may_contract; /* the formula may end in a product, which a compiler would merge with a later sum */
+    bool is_quotient;  /* the formula is its first input over its second */
     Fold fold;
 } NodeOperation;
 
@@ -86,3 +87,8 @@ typedef struct TapeStore {
 /* Queues the kernels that compute the wanted nodes, and any `store`, which comes after them all. `status` is as for
  * formula_run, and needed if a wanted node is fallible. Allocation may run a finaliser, which must not see the tape. */
 bool tape_compute(Tape *tape, NodeSet wanted, TapeStore *store, unsigned *status, Error *error);
+
+/* ---- launch.c ---- */
+
+/* For the specs: every launch of fused.cuh, however small, gets a tuned kernel. */
+void fusion_tune_at_once(bool at_once);
