@@ -12,8 +12,8 @@
 //
 // In the general kernel, lengths, strides, alignment and the number of lanes are all parameters, so that it serves rows
 // of 8 (two threads each) and of 50,000 (a block each). It spends many instructions on finding its way. A tuned kernel
-// is this same text with some of those as constants. Each thread has the same elements in both, so they give the same
-// bits.
+// is this same text with some of those as constants, and with only the cells and threads that its rows need. Each
+// thread has the same elements in both, so they give the same bits.
 //
 // The text that includes this defines Offset, RANK, Element and PAIRS, and:
 //   COLUMN_RANK   how many of the loops run along a row; the others count rows

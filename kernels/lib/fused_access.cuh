@@ -50,8 +50,8 @@ __device__ __forceinline__ char *moved(char *from, int64 count, int64 stride) {
     return from + uint64(count) * stride;
 }
 
-// To the nth place in the loops from FIRST to before END, but for what loop 0 adds. Past the first loop, the host gives
-// a jump in place of a stride: what a turn of that loop adds to where the loop within it would have gone on. So no
+// To the nth place in the loops from FIRST to before END, but for what loop 0 adds. Past loop FIRST, the host gives a
+// jump in place of a stride: what a turn of that loop adds to where the loop within it would have gone on. So no
 // remainder is needed. In rows of 5 floats that start 32 bytes apart, the jump is 12, and place 7 is at
 // 7 * 4 + 7 / 5 * 12.
 template <int FIRST, int END>

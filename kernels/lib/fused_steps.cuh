@@ -39,7 +39,7 @@ __device__ __forceinline__ float general_quotient(float dividend, float divisor)
     return dividend;
 }
 
-// Within these limits, a dividend is at least 2^-100, and so its remainder does not underflow.
+// Within these limits, a dividend is at least 2^-100, and so its remainder does not underflow. A NaN fails them too.
 template <int N> __device__ __forceinline__ void divide_all(float (&values)[N], float divisor) {
     float quotients[N], reciprocal = __frcp_rn(divisor);
     bool are_right = fabsf(divisor) >= 0x1p-40f && fabsf(divisor) <= 0x1p40f;

@@ -225,8 +225,8 @@ extern "C" __global__ void __launch_bounds__(MAP_THREADS) run(const Params p) {
 #elif LOOP == LOOP_ROWS
 
 // ---- The row kernel ----
-// Each row starts aligned, but ends in part of a pack, as in a pitched image of odd width. So packs are counted from the
-// start of their row, and its last few elements go singly. A block has a stretch of blockDim.y rows.
+// Each row starts aligned, but ends in part of a pack, as in a pitched image of odd width. So packs are counted from
+// the start of their row, and its last few elements go singly. A block has a stretch of blockDim.y rows.
 
 template <int N> __device__ __forceinline__ Index index_of_pack(Index row, Offset pack) {
     row.at[0] = pack * N;

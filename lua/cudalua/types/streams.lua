@@ -46,6 +46,7 @@ function cuda.bench(f, ...) end
 ---  reductions may add in another order.
 ---- The function's Lua code runs on every call, so what it captures is always current, and errors name its lines.
 ---  Other numbers compile nothing again, and nor do other lengths, with the few exceptions in docs/fusion.md.
+---  Large arrays get a faster kernel, with the same results, on the second call with one row length.
 ---- Testing an element or a reduction's Lua value, as in `if x:sum() > 0`, is an `unsupported` error. Computing with
 ---  such a value works, but waits for the device: `x:sum{keep = true}` stays there.
 ---- An array that it leaves in a variable or a table is computed too. The exception is one that it has also used, and

@@ -92,8 +92,9 @@ typedef struct FusedTuning {
 /* The general kernel. Its operands are the numbers, loads and folds in the order of their steps, and then the outputs.
  */
 DeviceKernel *program_kernel(const Program *program, const FusedVariant *variant, Error *error);
-/* Replaces *kernel by the tuned one if there is one. That is compiled when a row length comes twice running, or
- * `at_once`, so lengths that keep changing compile nothing. */
+/* Replaces *kernel by the tuned one if there is one. That is compiled when two calls in a row for this tuning have
+ * the same row length, or `at_once`. So lengths that keep changing compile nothing. launch.c asks only for large work.
+ */
 bool program_tune(const Program *program, const FusedVariant *variant, const FusedTuning *tuning, int64_t columns,
                   bool at_once, DeviceKernel **kernel, Error *error);
 /* For a program with one output and no fold. Its inputs are the numbers and loads, in order. */
