@@ -77,7 +77,8 @@ describe("cuda.fuse", function()
 
   it("compiles nothing for other numbers and lengths", function()
     assert.equal("+------", compiles [[
-      call { 5, 8 } call { 5, 8 } call { 1, 9 } call { 300, 64 } call { 3, 1001 } call { 1, 50000 } call { 2100, 1000 }]])
+      call { 5, 8 } call { 5, 8 } call { 1, 9 } call { 300, 64 } call { 3, 1001 } call { 1, 50000 }
+      call { 2100, 1000 }]])
   end)
 
   it("tunes a kernel for large arrays once a row length comes again, and for a graph at once", function()
