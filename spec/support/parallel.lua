@@ -5,6 +5,18 @@ local scratch = require "spec.support.scratch"
 -- These measure the memory of the whole device.
 local ALONE = { ["memory_spec.lua"] = true }
 
+-- These start first, so that no core is left with one of them when the others are done.
+local SLOW = {
+  "interp/execution", "docs/examples", "interp/agreement", "docs/compatibility", "command/pipe", "mpi/world",
+}
+
+local function rank(file)
+  for i, name in ipairs(SLOW) do
+    if file:find(name .. "_spec.lua", 1, true) then return i end
+  end
+  return #SLOW + 1
+end
+
 local options, paths = {}, {}
 for _, word in ipairs(arg) do table.insert(word:find "^%-" and options or paths, scratch.quote(word)) end
 
@@ -14,7 +26,7 @@ local function list_files()
   if not found then error(listing, 0) end
   local together, alone = {}, {}
   for file in listing:gmatch "[^\n]+" do table.insert(ALONE[file:match "[^/]*$"] and alone or together, file) end
-  table.sort(together)
+  table.sort(together, function(a, b) return rank(a) < rank(b) or rank(a) == rank(b) and a < b end)
   return together, alone
 end
 

@@ -7,7 +7,9 @@ cuda = require "cudalua"
 spin = cuda.kernel [[__global__ void spin(volatile int *a, int n) { for (int i = 0; i < n && !*a; i++) {} }]]
 flag, kept = cuda.zeros(1, "int32"), cuda.array{7, 8, 9}
 spin{threads = 1}(flag, 1)
-function forever(stream) print("READY") io.stdout:flush() spin{threads = 1, stream = stream}(flag, 1 << 26) end
+function ready() print("READY") io.stdout:flush() end
+function queue(stream) spin{threads = 1, stream = stream}(flag, 1 << 26) end
+function forever() ready() queue() end
 ]=]
 
 local epilogue = [[
@@ -42,14 +44,16 @@ describe("Ctrl-C stops a kernel, and the REPL carries on", function()
   end)
 
   it("while a stream is waited for", function()
-    check(interrupted "s = cuda.stream() forever(s) s:sync()")
+    -- A busy GPU may be slow to queue, and the signal must not come then. The cpu device runs a launch at once.
+    local on_gpu = require("cudalua").device().kind == "gpu"
+    check(interrupted(("s = cuda.stream() %s s:sync()"):format(on_gpu and "queue(s) ready()" or "ready() queue(s)")))
   end)
 end)
 
 describe("Ctrl-C", function()
   it("names the queued launches that it kept from running #gpu", function()
     local output = interrupted("s, t = cuda.stream(), cuda.stream() late = spin{threads = 1, stream = t} "
-      .. "forever(s) late(flag, 1 << 26) late(flag, 1 << 26) t:sync()")
+      .. "queue(s) late(flag, 1 << 26) late(flag, 1 << 26) ready() t:sync()")
     check(output)
     assert.matches("2 more launches of spin at stdin:1 failed", output, 1, true)
   end)
