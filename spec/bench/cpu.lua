@@ -130,13 +130,15 @@ for _, case in ipairs { { "`cuda.negate`", image }, { "`cuda.negate`, pitched", 
 end
 
 local tool = scratch.tool "check_cost"
-heading("`-G` PTX", "Threads", "Unchecked, ms", "Checked, ms", "Ratio (target 3)", "Checked, ns a thread")
+heading("`-G` PTX", "Threads", "Unchecked, ms", "Checked, ms", "Ratio (target 3)", "Checked, ns a thread",
+  "Over `checked = false`")
 for _, name in ipairs { "arithmetic", "saxpy", "stencil", "block_sums", "tiles", "histogram" } do
   local usual = (name == "saxpy" or name == "stencil" or name == "histogram") and COUNT or COUNT // 8
   for _, count in ipairs { usual, 10 * usual } do
     local unchecked, checked = two_numbers(("%s %s %s %d"):format(tool, SOURCE, name, count))
-    row("%s | %d | %.1f | %.1f | %.2f | %.0f", name, count, unchecked * 1e3, checked * 1e3,
-      checked / unchecked, checked / count * 1e9)
+    local in_scripts = best_of(5, (launcher(name, count, true))) / best_of(5, (launcher(name, count, false)))
+    row("%s | %d | %.1f | %.1f | %.2f | %.0f | %.1f", name, count, unchecked * 1e3, checked * 1e3,
+      checked / unchecked, checked / count * 1e9, in_scripts)
   end
 end
 
