@@ -34,6 +34,8 @@ static inline bool is_name_character(char c) {
     return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
 
+enum { WARP_LANES = 32 };
+
 static inline uint64_t divide_up(uint64_t value, uint64_t unit) {
     return value / unit + (value % unit != 0);
 }

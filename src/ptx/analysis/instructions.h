@@ -28,7 +28,7 @@ typedef struct MemoryAccess {
     int first, size; /* the bytes that matter, which a widened load has fewer of */
 } MemoryAccess;
 
-enum { MOST_ACCESSES = 3, WARP_LANES = 32 };
+enum { MOST_ACCESSES = 3 };
 
 /* Gives their number, which is 0 if it has no address, or a form that is not understood. */
 int ptx_accesses(const PtxInstruction *instruction, MemoryAccess accesses[MOST_ACCESSES]);

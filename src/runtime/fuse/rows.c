@@ -14,7 +14,6 @@ enum {
     HOLDING_THREADS = 1024, /* in a block that passes over its rows several times */
     STREAMING_THREADS = 256,
     USUAL_THREADS = 128,
-    WARP = 32,
     MANY_ROWS = 512,               /* enough to fill a GPU with smaller blocks */
     CHUNKS_OF_LONG_ROWS = 3,       /* at most, in those */
     SECTOR_LANES = 2,              /* their packs fill the 32 bytes that memory moves at once */
@@ -202,7 +201,7 @@ static bool is_aligned(const RowLoops *loops, const FusedVariant *variant) {
  * idle at each barrier, so long rows that are many get smaller blocks, and go in a few chunks. */
 static int64_t choose_lanes(const FusedVariant *variant, int64_t rows, int64_t columns) {
     int64_t wanted = covering(columns, variant->cells);
-    if (variant->is_across) return power_of_two_for(wanted, variant->threads / power_of_two_for(rows, WARP));
+    if (variant->is_across) return power_of_two_for(wanted, variant->threads / power_of_two_for(rows, WARP_LANES));
     if (wanted > HOLDING_THREADS / 2 && rows >= MANY_ROWS) wanted = covering(wanted, CHUNKS_OF_LONG_ROWS);
     int64_t least = MIN(covering(columns, 2 * (int64_t)variant->pack), LINE_LANES);
     if (columns > variant->pack) least = MAX(least, SECTOR_LANES);
@@ -213,7 +212,7 @@ static RowGeometry share_rows(const FusedVariant *variant, int64_t rows, int64_t
     RowGeometry geometry = {.lanes = lanes, .parts = 1};
     int64_t threads = variant->is_across ? variant->threads : USUAL_THREADS;
     /* Shuffles need whole warps. */
-    geometry.block_rows = MAX(power_of_two_for(rows, threads / geometry.lanes), WARP / geometry.lanes);
+    geometry.block_rows = MAX(power_of_two_for(rows, threads / geometry.lanes), WARP_LANES / geometry.lanes);
     geometry.groups = covering(rows, geometry.block_rows);
     return geometry;
 }

@@ -25,7 +25,6 @@ enum {
     MOST_PACKED_ACROSS = 4, /* each has a total of its own, in registers and in shared memory */
     MOST_CHANNELS = 8,      /* likewise */
     MOST_PARTS = 65535,
-    WARP_LANES = 32,
     RESIDENT_THREADS = 2048, /* the most that a multiprocessor holds */
     SMALLEST_TUNED = 2048,   /* elements; fewer take no longer than a launch, and so share one kernel */
     MOST_ROW_BYTES = 256,    /* for a thread of reduce_rows.cuh */

@@ -10,7 +10,6 @@ enum {
     MOST_DEPTH = 16,
     MOST_GATHERED = 4, /* elements of a pack that are loaded singly; with more, a warp's loads spread too far */
     MOST_CHANNELS = 8,
-    WARP_LANES = 32,
     FEWEST_ROW_PACKS = 8, /* for the row kernel; in shorter rows, too much is left over */
     NARROWEST_TILED = 16,
     TILE_SIDE = 64,
