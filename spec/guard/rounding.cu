@@ -69,6 +69,22 @@ __global__ void toggled(int *front, int *back, int steps) {
     for (int i = 0; i < steps; i++, at ^= flip) *(int *)at += 1;
 }
 
+__global__ void hashed(const int *key, int *counts) {
+    counts[((Word)key >> 4) * 0x9e3779b97f4a7c15ULL >> 61] += 1;
+    *(int *)((char *)counts + (Word)key / 4 % 8 * 4) += 1;
+}
+
+__global__ void moved_by_quotients(int *from, int *to) {
+    Word steps = (Word)to / 4 - (Word)from / 4;
+    to[1] = 3;
+    ((int *)(((Word)from / 4 + steps) * 4))[1] += 4;
+}
+
+__global__ void traded(int *even, int *odd) {
+    int *own = threadIdx.x % 2 ? odd : even;
+    ((int *)__shfl_xor_sync(~0u, (Word)own, 1))[threadIdx.x] = threadIdx.x;
+}
+
 __global__ void lower_of_two(int *a, int *b, int at) {
     ((int *)min((Word)a, (Word)b))[at] = -1;
 }

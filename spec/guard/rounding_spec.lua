@@ -2,7 +2,8 @@ local cuda = require "cudalua"
 local guarded = require "spec.support.guarded"
 local scratch = require "spec.support.scratch"
 
-if not guarded.is_active then return it("the guard follows rounded pointers on the cpu", guarded.rerun()) end
+-- The cpu's own checks must agree with the guard, so the specs run both ways.
+if not guarded.is_active then it("the guard follows rounded pointers on the cpu", guarded.rerun()) end
 
 local kernels, raises, ints = guarded.kernels "rounding", guarded.raises, guarded.ints
 local one = { grid = 1, block = 1 }
@@ -19,7 +20,7 @@ local function holds_to_view(write)
   assert.same({ -1, 0, 0 }, { all[8], all[9], other[1] })
 end
 
-describe("the guard holds a pointer to its array", function()
+describe("a pointer is held to its array", function()
   for name in scratch.read("spec/guard/rounding.cu"):gmatch "X%((by_[%w_]+)" do
     it("when it is rebuilt " .. name:gsub("_", " "), function()
       holds_to_view(function(view, at) kernels[name](one)(view, 16, at) end)
@@ -55,12 +56,14 @@ describe("the guard holds a pointer to its array", function()
     raises({ "bounds error", "a[4]" }, kernels.lower_of_two(one), low, high, 4)
   end)
 
-  it("when an atomic stores it", function()
-    holds_to_view(function(view, at) kernels.exchange_and_write(one)(view, at) end)
-  end)
+  if guarded.is_active then -- the cpu's own checks do not follow a pointer through shared memory
+    it("when an atomic stores it", function()
+      holds_to_view(function(view, at) kernels.exchange_and_write(one)(view, at) end)
+    end)
+  end
 end)
 
-describe("the guard raises no false alarm", function()
+describe("there is no false alarm", function()
   it("for an index that is made of a pointer's low bits", function()
     local a, b, c = cuda.zeros(16, "int8"), cuda.zeros(16, "int8"), cuda.zeros(16, "int8")
     kernels.low_bits_as_index(one)(ints(4)[{ { 2, 4 } }], a, { b }, address(c), 15)
@@ -71,6 +74,19 @@ describe("the guard raises no false alarm", function()
     local front, back = ints(1), ints(1)
     kernels.toggled(one)(front, back, 5)
     assert.same({ 3, 2 }, { front[1], back[1] })
+  end)
+
+  it("for a hash of a pointer, and for the distance between two in elements", function()
+    local all, counts = ints(16), ints(8)
+    kernels.hashed(one)(all, counts)
+    kernels.moved_by_quotients(one)(all[{ { 1, 4 } }], all[{ { 9, 12 } }])
+    assert.same({ 2, 7 }, { counts:sum(), all[10] })
+  end)
+
+  it("for pointers into two arrays that lanes exchange", function()
+    local even, odd = ints(32), ints(32)
+    kernels.traded { grid = 1, block = 32 }(even, odd)
+    assert.same({ 16 * 16, 15 * 16 }, { even:sum(), odd:sum() })
   end)
 
   it("for an older pointer to the whole of an array that an atomic updates a part of", function()

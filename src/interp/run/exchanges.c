@@ -4,10 +4,12 @@
 
 /* The operands and the results of all the lanes that take part. */
 typedef struct Meeting {
-    Lanes lanes, undefined;
+    Lanes lanes, undefined, tagged;
     uint64_t a[WARP_SIZE];
     uint32_t b[WARP_SIZE], c[WARP_SIZE], masks[WARP_SIZE], results[WARP_SIZE], flags[WARP_SIZE];
     Shadow shadows[WARP_SIZE]; /* of a, for the undefined lanes */
+    uint32_t
+        origins[WARP_SIZE]; /* of a, for the tagged lanes: a pointer is shuffled in halves, and the low one has it */
 } Meeting;
 
 static void gather(Meeting *meeting, const Strand *strand) {
@@ -18,6 +20,9 @@ static void gather(Meeting *meeting, const Strand *strand) {
     Lanes undefined = state_of(frame, op->a)->undefined & strand->lanes;
     meeting->lanes |= strand->lanes;
     meeting->undefined |= undefined;
+    Lanes tagged = state_of(frame, op->a)->tagged & strand->lanes;
+    meeting->tagged |= tagged;
+    EACH_LANE(lane, tagged) origin_group(frame, op->a, lane_bit(lane), &meeting->origins[lane]);
     EACH_LANE(lane, strand->lanes) meeting->a[lane] = lane_get(a, lane, wide);
     EACH_LANE(lane, undefined) meeting->shadows[lane] = shadow_get(frame, op->a, lane, wide);
     lanes_blend(meeting->b, row_of(frame, op->b), strand->lanes, false);
@@ -53,6 +58,8 @@ static void shuffle(Worker *worker, Meeting *meeting, const Strand *strand) {
         meeting->flags[lane] = -(uint32_t)in_range;
         if (has_lane(meeting->undefined, source))
             shadow_put(strand->frame, op->values[0], lane, false, meeting->shadows[source]);
+        if (has_lane(meeting->tagged, source))
+            origin_set(strand->frame, op->values[0], lane_bit(lane), meeting->origins[source]);
         if (!is_there && worker->grid->starts_unwritten) unanswered |= lane_bit(lane);
     }
     if (unanswered)
@@ -126,7 +133,7 @@ static void meet(Worker *worker, const Strand *strands, int count) {
             return;
         }
     Meeting meeting;
-    meeting.lanes = meeting.undefined = 0;
+    meeting.lanes = meeting.undefined = meeting.tagged = 0;
     for (int i = 0; i < count; i++) gather(&meeting, &strands[i]);
     for (int i = 0; i < count; i++)
         if (strands[i].op->detail != EXCHANGE_SYNC) deliver(worker, &meeting, &strands[i]);

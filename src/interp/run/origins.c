@@ -1,5 +1,5 @@
 /* Follows each pointer back to the array that it came from. */
-#include "interp/run/values.h"
+#include "interp/run/areas.h"
 
 void origin_set_mixed(const Frame *frame, Slot slot, Lanes lanes, uint32_t origin) {
     SlotState *state = &frame->states[slot];
@@ -16,20 +16,34 @@ void origin_copy(const Frame *to, Slot to_slot, const Frame *from, Slot from_slo
     }
 }
 
-/* A mask that keeps the top bits rounds a pointer down; any other makes a number of it. */
-static bool keeps_top_bits(const Frame *frame, const Op *op, Slot mask, Lanes lanes) {
-    bool wide = op->wide & WIDE_RESULT;
-    return lane_get(row_of(frame, mask), first_lane(lanes), wide) >> (wide ? 63 : 31);
+/* ---- Sums ---- */
+
+/* A quotient such as `p / 16` is no pointer, but may become one again. Its origin is the area's index with no hash. */
+static bool is_quotient(uint32_t origin) {
+    return origin <= MOST_ORIGINS;
+}
+
+/* Beside a pointer, a quotient is a plain number. */
+static uint32_t add_origins(uint32_t a, uint32_t b, bool subtracts) {
+    if (is_quotient(a) && is_quotient(b)) return a && b ? 0 : a | b;
+    a = is_quotient(a) ? 0 : a;
+    b = is_quotient(b) ? 0 : b;
+    return subtracts ? a - b : a + b;
 }
 
 static void combine_origins(const Frame *frame, const Op *op, Lanes lanes) {
     for (Lanes group; lanes; lanes &= ~group) {
         uint32_t a, b;
         group = origin_group(frame, op->b, origin_group(frame, op->a, lanes, &a), &b);
-        uint32_t origin = spread_of(op) == SPREAD_SUB ? a - b : a + b;
-        if (spread_of(op) == SPREAD_AND && !keeps_top_bits(frame, op, a ? op->b : op->a, group)) origin = 0;
-        origin_set(frame, op->result, group, origin);
+        origin_set(frame, op->result, group, add_origins(a, b, spread_of(op) == SPREAD_SUB));
     }
+}
+
+/* A mask that keeps the top bits rounds a pointer down. */
+static bool keeps_top_bits(const Frame *frame, const Op *op, Lanes lanes) {
+    bool wide = op->wide & WIDE_RESULT;
+    Lanes in_a = state_of(frame, op->a)->tagged & lanes;
+    return lane_get(row_of(frame, in_a ? op->b : op->a), first_lane(in_a ? in_a : lanes), wide) >> (wide ? 63 : 31);
 }
 
 static void select_origins(const Frame *frame, const Op *op, Lanes lanes) {
@@ -38,15 +52,58 @@ static void select_origins(const Frame *frame, const Op *op, Lanes lanes) {
     origin_copy(frame, op->result, frame, op->b, lanes & ~from_a);
 }
 
-void origins_track(const Frame *frame, const Op *op, Lanes lanes) {
-    switch (spread_of(op)) {
-    case SPREAD_ADD:
-    case SPREAD_SUB:
-    case SPREAD_AND:
-    case SPREAD_OR: combine_origins(frame, op, lanes); break;
-    case SPREAD_MOVE: origin_copy(frame, op->result, frame, op->a, lanes); break;
-    case SPREAD_MAD: origin_copy(frame, op->result, frame, op->c, lanes); break;
-    case SPREAD_SELECT: select_origins(frame, op, lanes); break;
-    default: frame->states[op->result].tagged &= ~lanes;
+/* ---- Other arithmetic, where the result's value tells what it is: `p / a * a`, `min(p, q)`, `p ^ tag` ---- */
+
+static bool divides(const Op *op) {
+    switch (op->operation) {
+    case DO_DIV_U64:
+    case DO_DIV_S64:
+    case DO_SHR_U64:
+    case DO_SHR_S64:
+    case DO_SHR_U_BY64:
+    case DO_SHR_S_BY64:
+    case DO_MUL_HIGH_U:
+    case DO_MUL_HIGH_S: return true;
+    default: return false;
     }
+}
+
+static uint32_t judge_result(const Worker *worker, const Op *op, unsigned lane, uint64_t result) {
+    uint32_t a, b;
+    origin_group(worker->frame, op->a, lane_bit(lane), &a);
+    origin_group(worker->frame, op->b, lane_bit(lane), &b);
+    bool is_b = !a || (b && op->wide & WIDE_B && wide_row(worker->frame, op->b)[lane] == result);
+    uint32_t source = is_b ? b : a, index = source & MOST_ORIGINS;
+    if (!is_quotient(source) && source != origin_of_area(index)) return 0;
+    if (areas_may_aim_at(worker, index, result)) return origin_of_area(index);
+    return divides(op) && !is_b ? index : 0;
+}
+
+/* The op has not run yet, and may overwrite an operand, so its result is worked out here. */
+static void judge_results(const Worker *worker, const Op *op, Lanes lanes) {
+    const Frame *frame = worker->frame;
+    Lanes tagged = (state_of(frame, op->a)->tagged | state_of(frame, op->b)->tagged) & lanes;
+    if (!(op->wide & WIDE_RESULT)) tagged = 0;
+    frame->states[op->result].tagged &= ~lanes | tagged;
+    if (!tagged) return;
+    _Alignas(64) uint64_t results[WARP_SIZE];
+    op->function(results, row_of(frame, op->a), row_of(frame, op->b), row_of(frame, op->c), op->detail);
+    EACH_LANE(lane, tagged)
+    origin_set(frame, op->result, lane_bit(lane), judge_result(worker, op, lane, results[lane]));
+}
+
+void origins_track(const Worker *worker, const Op *op, Lanes lanes) {
+    const Frame *frame = worker->frame;
+    Spread spread = spread_of(op);
+    if (spread == SPREAD_ADD || spread == SPREAD_SUB || spread == SPREAD_OR ||
+        (spread == SPREAD_AND && keeps_top_bits(frame, op, lanes)))
+        combine_origins(frame, op, lanes);
+    else if (spread == SPREAD_MOVE)
+        origin_copy(frame, op->result, frame, op->a, lanes);
+    else if (spread == SPREAD_MAD && state_of(frame, op->c)->tagged & lanes)
+        origin_copy(frame, op->result, frame, op->c, lanes);
+    else if (spread == SPREAD_SELECT)
+        select_origins(frame, op, lanes);
+    else
+        judge_results(worker, op, lanes);
 }

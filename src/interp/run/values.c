@@ -142,14 +142,15 @@ static Lanes lanes_that_cancel(const Frame *frame, const Op *op, Lanes lanes) {
     return cancelling;
 }
 
-void values_track(const Frame *frame, const Op *op, Lanes lanes) {
+void values_track(const Worker *worker, const Op *op, Lanes lanes) {
+    const Frame *frame = worker->frame;
     Lanes undefined =
         (state_of(frame, op->a)->undefined | state_of(frame, op->b)->undefined | state_of(frame, op->c)->undefined) &
         lanes;
     if (undefined && spread_of(op) == SPREAD_SUB) undefined &= ~lanes_that_cancel(frame, op, lanes);
     if (undefined) track_undefined(frame, op, lanes, undefined);
     frame->states[op->result].undefined &= ~lanes | undefined;
-    origins_track(frame, op, lanes);
+    origins_track(worker, op, lanes);
 }
 
 uint32_t values_new_source(Worker *worker, SourceKind kind, SiteId site, Region region, const uint64_t *offsets,

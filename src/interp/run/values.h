@@ -29,7 +29,7 @@ static inline Shadow shadow_get(const Frame *frame, Slot slot, unsigned lane, bo
 void shadow_put(const Frame *frame, Slot slot, unsigned lane, bool wide, Shadow shadow);
 
 /* Sets the state of a computation's result. It looks at the operands, so it comes before the computation. */
-void values_track(const Frame *frame, const Op *op, Lanes lanes);
+void values_track(const Worker *worker, const Op *op, Lanes lanes);
 /* For a narrow slot. */
 void values_copy(const Frame *to, Slot to_slot, const Frame *from, Slot from_slot, Lanes lanes);
 /* These lanes were computed from something undefined. */
@@ -112,4 +112,4 @@ static inline Lanes origin_group(const Frame *frame, Slot slot, Lanes lanes, uin
 }
 
 void origin_copy(const Frame *to, Slot to_slot, const Frame *from, Slot from_slot, Lanes lanes);
-void origins_track(const Frame *frame, const Op *op, Lanes lanes);
+void origins_track(const Worker *worker, const Op *op, Lanes lanes);

@@ -233,10 +233,10 @@ static OpHandler *const steps[OP_KIND_COUNT] = {
     [OP_UNSUPPORTED] = step_unsupported,
 };
 
-static inline void track(const Frame *frame, const Op *op, Lanes lanes) {
+static inline void track(const Worker *worker, const Frame *frame, const Op *op, Lanes lanes) {
     const SlotState *a = state_of(frame, op->a), *b = state_of(frame, op->b), *c = state_of(frame, op->c);
     if ((a->undefined | a->tagged | b->undefined | b->tagged | c->undefined | c->tagged) & lanes)
-        values_track(frame, op, lanes);
+        values_track(worker, op, lanes);
     else
         state_clear(&frame->states[op->result], lanes);
 }
@@ -249,7 +249,7 @@ static void tell_watchers(Worker *worker, const Op *op, void *result) {
 static const Op *compute_some(Worker *worker, const Op *op) {
     const Frame *frame = worker->frame;
     _Alignas(64) Row spare[2];
-    if (worker->tracking) track(frame, op, worker->lanes);
+    if (worker->tracking) track(worker, frame, op, worker->lanes);
     op->function(spare, row_of(frame, op->a), row_of(frame, op->b), row_of(frame, op->c), op->detail);
     if (worker->watchers[op->operation]) tell_watchers(worker, op, spare);
     lanes_blend(frame->rows + op->result, spare, worker->lanes, op->wide & WIDE_RESULT);
@@ -265,7 +265,7 @@ static inline const Op *compute_whole(Worker *worker, const Op *op, bool trackin
         bool is_watched = tracking && worker->watchers[op->operation];
         if (is_watched && (op->result == op->a || op->result == op->b || op->result == op->c))
             return compute_some(worker, op);
-        if (tracking) track(frame, op, frame->lanes);
+        if (tracking) track(worker, frame, op, frame->lanes);
         op->function(rows + op->result, (op->a < 0 ? constants : rows) + op->a, (op->b < 0 ? constants : rows) + op->b,
                      (op->c < 0 ? constants : rows) + op->c, op->detail);
         if (is_watched) tell_watchers(worker, op, rows + op->result);
