@@ -48,7 +48,7 @@ local has_noted_cpu = false
 local function note_cpu(...)
   if not has_noted_cpu and cuda.device().kind == "cpu" and cuda.warnings() ~= "ignore" then
     has_noted_cpu = true
-    io.stderr:write("cuda.time: ", timing.CPU_CAVEAT, "\n")
+    io.stderr:write("cuda.time: " .. timing.CPU_CAVEAT .. "\n")
   end
   return ...
 end

@@ -44,6 +44,22 @@ void text_format(Text *text, const char *format, ...) {
     text->length += length;
 }
 
+void text_add_indented(Text *text, const char *lines) {
+    for (size_t length; *(lines += strspn(lines, "\n")); lines += length) {
+        length = strcspn(lines, "\n");
+        text_format(text, "\n  %.*s", (int)length, lines);
+    }
+}
+
+void print_message(const char *format, ...) {
+    char message[8192];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    (void)fputs(message, stderr);
+}
+
 void text_free(Text *text) {
     free(text->bytes);
     *text = (Text){0};

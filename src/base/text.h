@@ -14,7 +14,13 @@ typedef struct Text {
 void text_add_bytes(Text *text, const void *bytes, size_t length);
 void text_add(Text *text, const char *string);
 PRINTF_LIKE(2) void text_format(Text *text, const char *format, ...);
+/* Adds each of the lines after a newline and two spaces. */
+void text_add_indented(Text *text, const char *lines);
 void text_free(Text *text);
+
+/* Prints up to 8 KiB on stderr in one write, so that no other process's output lands inside. fprintf may take several.
+ */
+COLD PRINTF_LIKE(1) void print_message(const char *format, ...);
 
 /* A short string that is returned by value, to be used within one expression: `describe(x).text`. */
 typedef struct Phrase {

@@ -3,7 +3,6 @@
 
 #include "base/process.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 const char *allow_name(ErrorKind kind) {
@@ -32,7 +31,7 @@ Warnings warnings_from_environment(void) {
 void warnings_close(Warnings *warnings) {
     const Text *pending = &warnings->pending;
     for (size_t at = 0; at < pending->length; at += strlen(pending->bytes + at) + 1)
-        fprintf(stderr, "%s\n", pending->bytes + at);
+        print_message("%s\n", pending->bytes + at);
     text_free(&warnings->pending);
     text_free(&warnings->told);
 }
@@ -66,9 +65,7 @@ static void write_warning(Text *text, const Warning *warning) {
     add_remedy(warning, &error);
     if (warning->line > 0) text_format(text, "%s:%d: ", warning->file, warning->line);
     text_format(text, "%s warning: %s%s", error_kind_name(error.kind), error.text, process_suffix());
-    char *rest;
-    for (char *line = strtok_r(error.hint, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
-        text_format(text, "\n  %s", line);
+    text_add_indented(text, error.hint);
 }
 
 bool warnings_issue(Warnings *warnings, const Warning *warning, Error *error) {
@@ -82,7 +79,7 @@ bool warnings_issue(Warnings *warnings, const Warning *warning, Error *error) {
     if (!text.exhausted && warnings->mode == WARNINGS_HANDLER)
         text_add_bytes(&warnings->pending, text.bytes, text.length + 1);
     if (text.exhausted || warnings->pending.exhausted || warnings->mode == WARNINGS_PRINT)
-        fprintf(stderr, "%s\n", text.exhausted ? warning->error.text : text.bytes);
+        print_message("%s\n", text.exhausted ? warning->error.text : text.bytes);
     text_free(&text);
     return true;
 }

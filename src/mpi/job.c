@@ -49,11 +49,11 @@ static void *watch(void *unused) {
         is_late = watched.timeout > 0 && monotonic_seconds() - watched.since > watched.timeout;
         if (!is_late) pthread_mutex_unlock(&watched.lock);
     }
-    fprintf(stderr,
-            "%s:%d: timeout error: %s began its transfer with %s, but has not finished it in %g s (on rank %d)\n"
-            "  a transfer cannot be left, so the job ends; if it is only slow, give it a longer timeout\n",
-            watched.site.file, watched.site.line, verb_names[watched.verb],
-            watched.peer == NOBODY ? "all ranks" : phrase("rank %d", watched.peer).text, watched.timeout, job.rank);
+    print_message("%s:%d: timeout error: %s began its transfer with %s, but has not finished it in %g s (on rank %d)\n"
+                  "  a transfer cannot be left, so the job ends; if it is only slow, give it a longer timeout\n",
+                  watched.site.file, watched.site.line, verb_names[watched.verb],
+                  watched.peer == NOBODY ? "all ranks" : phrase("rank %d", watched.peer).text, watched.timeout,
+                  job.rank);
     _exit(EXIT_FAILURE);
     return unused;
 }
@@ -89,12 +89,12 @@ static void end_job(int status, void *unused) {
     if (getpid() != process || MPI_Finalized(&is_finalized) != MPI_SUCCESS || is_finalized) return;
     fflush(NULL);
     if (job.size > 1 && status != EXIT_SUCCESS) {
-        fprintf(stderr, "cudalua: rank %d of %d failed with status %d, so the job ends\n", job.rank, job.size, status);
+        print_message("cudalua: rank %d of %d failed with status %d, so the job ends\n", job.rank, job.size, status);
         MPI_Abort(MPI_COMM_WORLD, status);
     }
     if (job.size > 1 && !wait_for_all_to_end()) {
-        fprintf(stderr, "cudalua: rank %d ends the job, since others are still running long after this: %s\n", job.rank,
-                job.breakage.text);
+        print_message("cudalua: rank %d ends the job, since others are still running long after this: %s\n", job.rank,
+                      job.breakage.text);
         MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
     }
     drop_signals();
@@ -146,6 +146,8 @@ bool job_start(Error *error) {
     job.links = calloc((size_t)size, sizeof *job.links);
     if (!job.met || !job.links || !job.offsets || !job.counts || (size > 1 && !start_watchdog()))
         return FAIL_NO_MEMORY(error);
+    /* Lua prints a script's error with fprintf, whose pieces would mix with those of other ranks. */
+    if (size > 1) (void)setvbuf(stderr, NULL, _IOLBF, 0);
     job.size = size;
     job.thread = pthread_self();
     process = getpid();

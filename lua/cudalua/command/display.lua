@@ -83,7 +83,7 @@ end
 ---@param text string
 function display.note(text)
   io.stdout:flush()
-  io.stderr:write(text, "\n")
+  io.stderr:write(text .. "\n")
 end
 
 ---@param message any

@@ -75,7 +75,7 @@ Device *registry_gpu_for_pinning(Device *current) {
 }
 
 static void explain_fallback(void) {
-    fprintf(stderr, "cudalua: using the cpu device, because %s\n", survey.absence.text);
+    print_message("cudalua: using the cpu device, because %s\n", survey.absence.text);
 }
 
 Device *registry_first(Error *error) {

@@ -28,7 +28,7 @@ static void tick(Listener *listener, const Op *op) {
     if (line->blocks > 0)
         phrase_add(&text, ", about %.0f s left",
                    (now - line->start) * (double)(total - line->blocks) / (double)line->blocks);
-    fprintf(stderr, line->is_drawn ? "\r%s\033[K" : "%s\n", text.text);
+    print_message(line->is_drawn ? "\r%s\033[K" : "%s\n", text.text);
 }
 
 static void finished(Listener *listener, Fault *fault) {

@@ -2,7 +2,6 @@
 #include "base/process.h"
 #include "runtime/queue/stream.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -44,11 +43,11 @@ static void print_unseen_faults(Session *session) {
         Error error;
         if (stream_abandon(stream, &error)) continue;
         if (session->warnings.strict) must_fail = true;
-        fprintf(stderr, "cudalua: nothing waited for this launch: %s error: %s%s\n", error_kind_name(error.kind),
-                error.text, process_suffix());
-        char *rest;
-        for (char *line = strtok_r(error.hint, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
-            fprintf(stderr, "  %s\n", line);
+        Text hint = {0};
+        text_add_indented(&hint, error.hint);
+        print_message("cudalua: nothing waited for this launch: %s error: %s%s%s\n", error_kind_name(error.kind),
+                      error.text, process_suffix(), hint.bytes ? hint.bytes : "");
+        text_free(&hint);
     }
 }
 
