@@ -1,6 +1,7 @@
 -- Lua's ways of exchanging values, on views.
 local cuda = require "cudalua"
 local raises = require "spec.support.raises"
+local warns = require "spec.support.warns"
 
 local function pair() return cuda.array { { 1, 2 }, { 3, 4 } }, cuda.array { { 5, 6 }, { 7, 8 } } end
 
@@ -75,6 +76,69 @@ describe("a swap in three steps", function()
     a[2] = b[2]
     b[2] = held.t
     assert.same({ 7, 8, 3, 4 }, cuda.concat { a[2], b[2] }:totable())
+  end)
+end)
+
+describe("a swap with other stores inside", function()
+  local function plain(view) return view end
+
+  local function reverse_channels(image, keep)
+    local r, g, b = keep(image[{ {}, {}, 1 }]), image[{ {}, {}, 2 }], image[{ {}, {}, 3 }]
+    image[{ {}, {}, 1 }] = b
+    image[{ {}, {}, 2 }] = g
+    image[{ {}, {}, 3 }] = r
+    return image[1]:totable()
+  end
+
+  local function swap_both_rows(a, b, keep)
+    local t, u = keep(a[1]), keep(a[2])
+    a[1] = b[1]
+    a[2] = b[2]
+    b[1] = t
+    b[2] = u
+    return b:totable()
+  end
+
+  it("warns, and works with a copy", function()
+    local function image() return cuda.array { { { 10, 20, 30 }, { 40, 50, 60 } } } end
+    warns("argument", function() reverse_channels(image(), plain) end, "swap has lost one side", ":copy()")
+    local before = cuda.warnings "error"
+    finally(function() cuda.warnings(before) end)
+    local a, b = pair()
+    raises("argument", function() swap_both_rows(a, b, plain) end, "an earlier assignment")
+    a, b = pair()
+    assert.same({ { 1, 2 }, { 3, 4 } }, swap_both_rows(a, b, cuda.copy))
+    assert.same({ { 30, 20, 10 }, { 60, 50, 40 } }, reverse_channels(image(), cuda.copy))
+  end)
+
+  it("is no swap if one of those changes either side", function()
+    warns.never(function()
+      local a, b = pair()
+      local row = a[1]
+      a[1] = b[1]
+      a[{ {}, 2 }] = 0
+      b[1] = row
+      assert.same({ 5, 0 }, b[1]:totable())
+      a, b = pair()
+      row = a[1]
+      a[1] = b[1]
+      b[{ 1, { 1, 1 } }] = 0
+      b[1] = row
+      assert.same({ 5, 6 }, b[1]:totable())
+    end)
+  end)
+
+  it("is not seen in rows that go round through a spare one", function()
+    local a, spare = pair()
+    local first, second, kept = a[{ 1, {} }], a[{ 2, {} }], spare[1]
+    warns.never(function()
+      for _ = 1, 3 do
+        spare[1] = first
+        a[{ 1, {} }] = second:copy()
+        a[{ 2, {} }] = kept
+      end
+    end)
+    assert.same({ { 3, 4 }, { 1, 2 } }, a:totable())
   end)
 end)
 

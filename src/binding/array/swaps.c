@@ -6,7 +6,8 @@
  * about to change, and a later store of the same statement uses the copy.
  *
  * In `local t = a[1]; a[1] = b[1]; b[1] = t` the last store would put back what b[1] already holds, which nobody means.
- * If the view was seen in a local variable, its copy completes the swap. If not, that store raises. */
+ * If the view was seen in a local variable, its copy completes the swap. If not, that store raises. With other
+ * stores in between, a released script may rely on it, so it only warns. */
 #include "binding/array/swaps.h"
 
 #include "binding/array/pending.h"
@@ -139,50 +140,91 @@ static void drop_copies(lua_State *L, bool of_waiting) {
     lua_pop(L, 1);
 }
 
-/* Whether this store is the last one backwards, from a view that is older than that one, with no write in between. */
-static bool reverses(const LastStore *last, const Array *to, const Array *from) {
-    return last->from.storage && same_elements(&last->from, to) && same_elements(&last->to, from) &&
+/* Whether this store is an earlier one backwards, from a view that is older than that one, with neither side written
+ * in between. */
+static bool reverses(const struct ViewStore *earlier, const Array *to, const Array *from) {
+    return earlier->from.storage && same_elements(&earlier->from, to) && same_elements(&earlier->to, from) &&
            !same_elements(to, from) && !to->storage->exposed && !from->storage->exposed &&
-           to->storage->uses.version == last->from.version && from->storage->uses.version == last->to.version &&
-           from->version < last->to.version;
+           to->storage->uses.version == earlier->from.version && from->storage->uses.version == earlier->to.version &&
+           from->version < earlier->version;
+}
+
+static int64_t common_stride(const Layout *layout) {
+    int64_t stride = 0;
+    for (int d = 0; d < layout->shape.rank; d++)
+        if (layout->shape.extents[d] > 1) stride = common_divisor(stride, layout->strides[d]);
+    return stride;
+}
+
+/* Of two views of one storage: whether they lie apart, or interleave as columns and channels do. */
+static bool share_nothing(const Array *a, const Array *b) {
+    if (!arrays_overlap(a, b)) return true;
+    int64_t period = common_divisor(common_stride(&a->layout), common_stride(&b->layout));
+    if (period == 0) return false;
+    int64_t ahead = (((int64_t)b->offset - (int64_t)a->offset) % period + period) % period;
+    return ahead >= layout_itemsize(&a->layout) && period - ahead >= layout_itemsize(&b->layout);
+}
+
+/* A version counts the writes to all of a storage, so a view that this store has spared takes the new one. */
+static void spare(Array *kept, const Array *to, uint64_t version_before) {
+    if (kept->storage == to->storage && kept->version == version_before && share_nothing(kept, to))
+        kept->version = to->storage->uses.version;
 }
 
 /* A closed view keeps its storage's identity and none of its memory. */
-static void remember(Array *kept, const Array *array) {
+static void keep_closed(Array *kept, const Array *array) {
     array_release(kept);
     if (!array || array_is_freed(array)) return;
     array_share(kept, array);
     array_free(kept);
 }
 
+static void remember(RecentStores *recent, const Array *to, const Array *from, uint64_t version_before) {
+    for (struct ViewStore *store = recent->stores; store < recent->stores + RECENT_STORES; store++) {
+        spare(&store->to, to, version_before);
+        spare(&store->from, to, version_before);
+    }
+    recent->last = (recent->last + 1) % RECENT_STORES;
+    struct ViewStore *store = &recent->stores[recent->last];
+    keep_closed(&store->to, to);
+    keep_closed(&store->from, from);
+    store->version = store->to.version;
+}
+
+#define LOST_SIDE(assignment)                                                          \
+    "this swap has lost one side: the value is a view, so " assignment " changed it\n" \
+    "keep a copy while you swap: t = a[i]:copy()"
+
 /* Leaves the copy that stands for the value on the stack, and gives the index of whichever is to be stored. */
-static int choose_value(lua_State *L, const LastStore *last, bool same_statement, const Array *to, const Array *from) {
+static int choose_value(lua_State *L, const RecentStores *recent, bool same_statement, const Array *to,
+                        const Array *from) {
     if (!from) return VALUE;
     if (same_statement && take_copy(L, true)) return lua_gettop(L);
-    if (!reverses(last, to, from) || !(from->is_view || same_statement)) return VALUE;
-    if (take_copy(L, false)) return lua_gettop(L);
-    return raise_new(L, ERROR_ARGUMENT,
-                     "this swap has lost one side: the value is a view, so the assignment before this one changed it\n"
-                     "keep a copy while you swap: t = a[i]:copy()");
+    if (reverses(&recent->stores[recent->last], to, from) && (from->is_view || same_statement))
+        return take_copy(L, false) ? lua_gettop(L)
+                                   : raise_new(L, ERROR_ARGUMENT, LOST_SIDE("the assignment before this one"));
+    for (int i = 0; from->is_view && i < RECENT_STORES; i++)
+        if (reverses(&recent->stores[i], to, from)) warn_new(L, ERROR_ARGUMENT, LOST_SIDE("an earlier assignment"));
+    return VALUE;
 }
 
 void assign_to_view(lua_State *L, const Array *to) {
-    LastStore *last = &get_state(L)->last_store;
+    RecentStores *recent = &get_state(L)->recent;
     const Array *from = test_layout(L, VALUE);
     Caller caller = find_caller(L);
     /* The stores of one statement see the same variables. A line that runs again with another value does not. */
-    bool same_statement = caller.line && caller.state == last->caller;
-    int value = choose_value(L, last, same_statement, to, from);
+    bool same_statement = caller.line && caller.state == recent->caller;
+    int value = choose_value(L, recent, same_statement, to, from);
     if (!same_statement) drop_copies(L, true);
     drop_copies(L, false);
-    last->caller = caller.state;
+    recent->caller = caller.state;
     bool has_local_view = copy_endangered_views(L, &caller, to, from != NULL);
     /* This may begin a swap, which `reverses` knows by the version of the value's memory. A pending one has none. */
     if (from && (has_local_view || from->is_view)) compute_array(L, from);
+    uint64_t version = to->storage->uses.version;
     assign_value(L, to, value);
     if (value != VALUE) array_free(lua_touserdata(L, value));
-    remember(&last->to, to);
-    remember(&last->from, value == VALUE ? from : NULL);
+    remember(recent, to, value == VALUE ? from : NULL, version);
 }
 
 static int64_t library_argument(lua_State *L, const lua_Debug *frame, int position) {

@@ -66,8 +66,10 @@ static int state_gc(lua_State *L) {
     state->session = NULL;
     if (!session) return 0;
     finalise_late_objects(L);
-    array_release(&state->last_store.to);
-    array_release(&state->last_store.from);
+    for (int i = 0; i < RECENT_STORES; i++) {
+        array_release(&state->recent.stores[i].to);
+        array_release(&state->recent.stores[i].from);
+    }
     session_finish(session);
     session_release(session);
     return 0;

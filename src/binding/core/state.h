@@ -3,11 +3,17 @@
 
 #include "binding/core/binding.h"
 
-/* The latest assignment to a view: see swaps.c. */
-typedef struct LastStore {
-    Array to, from;  /* closed views; `from` has no storage unless the value was an array */
-    uint64_t caller; /* a hash of its caller's state */
-} LastStore;
+enum { RECENT_STORES = 4 };
+
+/* The latest assignments to views: see swaps.c. */
+typedef struct RecentStores {
+    struct ViewStore {
+        Array to, from;   /* closed views; `from` has no storage unless the value was an array */
+        uint64_t version; /* of the memory of `to`, right after it */
+    } stores[RECENT_STORES];
+    int last;
+    uint64_t caller; /* a hash of the last one's caller's state */
+} RecentStores;
 
 typedef struct State {
     Session *session; /* NULL once the Lua state is closing */
@@ -15,7 +21,7 @@ typedef struct State {
     lua_State *collector;      /* runs collections, so that no coroutine has to be remembered */
     lua_CFunction ipairs_step; /* the iterator that ipairs gives */
     lua_CFunction table_remove, table_move;
-    LastStore last_store;
+    RecentStores recent;
     void (*queue_deferred)(lua_State *L, Session *session); /* set by cuda.fuse, a layer above */
     lua_Hook debug_hook;                                    /* what debug.sethook installs */
     const char *own_source; /* how the chunk names of cudalua's own Lua files start, or NULL */
