@@ -71,6 +71,19 @@ describe("column order", function()
     end
   end)
 
+  it("is not if the file or this kernel speaks of it, but another kernel's words do not count", function()
+    local function launch(head, above_other, above_own)
+      local source = "%s\n\n%s\n__global__ void first2(float *a) { if (*a) { *a = 0; } }\n"
+        .. "%s\ntemplate <int N> __global__ void first(const float *a, float *out) { *out = a[N]; }"
+      local kernel = cuda.compile(source:format(head, above_other, above_own)):kernel "first<1>"
+      return function() kernel { threads = 1 }(turned(), sums) end
+    end
+    warns.never(launch("// All matrices are column-major.", "", ""))
+    warns.never(launch("", "", "// a is in column order"))
+    warns("shape", launch("", "// a is column-major", ""), "a in column order")
+    warns("shape", launch("", "", "// a is row-major, not column-major"), "a in column order")
+  end)
+
   it("is not if it was asked for, or the kernel can take it", function()
     warns.never(function()
       row_sums(turned():copy { order = "column" }, sums, 2)
@@ -99,6 +112,15 @@ describe("a negative number", function()
     warns("argument", function() k.halve { grid = 1, block = 4 }(cuda.ones(4), -1) end, "-1 for size_t n",
       "18446744073709551615", 'allow = {"argument"}')
     warns.never(function() k.mix { threads = 1 }(cuda.zeros(1, "uint64"), -1, -2) end)
+  end)
+
+  it("is doubted inside a struct too", function()
+    local take = cuda.kernel [[
+      struct Range { int step; size_t length; };
+      struct Job { size_t seed; Range range; };
+      __global__ void take(char flag, Job job) {}]] { threads = 1 }
+    warns("argument", function() take(0, { 1, { 1, -3 } }) end, "-3 for size_t job.range.length")
+    warns.never(function() take(0, { -1, { -1, 3 } }) end)
   end)
 end)
 

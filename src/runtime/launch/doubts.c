@@ -46,15 +46,15 @@ static bool is_given(const Review *review, int64_t value) {
 /* ---- Numbers ---- */
 
 static bool review_sizes(const Review *review) {
-    for (uint64_t sizes = review->expected->sizes; sizes; sizes &= sizes - 1) {
-        int number = __builtin_ctzll(sizes);
-        const CField *param = &review->signature->params[number];
-        int64_t value = integer_at(review, number);
-        if (value < 0 && value >= -(int64_t)UINT32_MAX &&
-            !doubt(review, ERROR_ARGUMENT,
+    for (int i = 0; i < review->expected->size_count; i++) {
+        const CField *size = &review->expected->sizes[i];
+        int64_t value = scalar_decode(size->type->dtype, review->arguments->params + size->offset).integer;
+        if (value >= 0 || value < -(int64_t)UINT32_MAX) continue;
+        Phrase name = place_phrase(review->signature, NULL, (Place){NO_LIST, size->offset});
+        if (!doubt(review, ERROR_ARGUMENT,
                    "%s got %" PRId64 " for %s, which it sees as %" PRIu64
                    "\na size cannot be negative: check the arithmetic that gave it",
-                   review->signature->name, value, declaration_phrase(param->type, param->name).text, (uint64_t)value))
+                   review->signature->name, value, declaration_phrase(size->type, name.text).text, (uint64_t)value))
             return false;
     }
     return true;

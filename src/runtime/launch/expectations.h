@@ -4,7 +4,7 @@
 #include "ptx/analysis/parameters.h"
 #include "runtime/launch/module.h"
 
-enum { MOST_SIZE_PAIRS = 4, MOST_RESTRICTED = 32 };
+enum { MOST_SIZE_PAIRS = 4, MOST_RESTRICTED = 32, MOST_SIZES = 32 };
 
 /* Two integer parameters, by number, that are named for a matrix's two sizes. */
 typedef struct SizePair {
@@ -14,7 +14,8 @@ typedef struct SizePair {
 
 typedef struct Expectations {
     ParameterUses uses;
-    uint64_t sizes; /* a bit for each of the first 64 parameters that is an unsigned 64-bit size */
+    CField sizes[MOST_SIZES]; /* unsigned 64-bit parameters or their fields, at offsets in the packed parameters */
+    int size_count;
     SizePair pairs[MOST_SIZE_PAIRS];
     int pair_count;
     uint32_t restricted[MOST_RESTRICTED]; /* where its __restrict__ pointers lie in the packed parameters */
