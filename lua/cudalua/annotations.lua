@@ -21,6 +21,7 @@ local FILES = {
 ---@field slots cudalua.Slot[] a function's parameters, or a record's fields
 ---@field results string[] types
 ---@field overloads string[] further signatures, each from its opening bracket
+---@field overload_types? string[][] for each of those, the types of its parameters
 ---@field entries cudalua.Entry[] a section's
 ---@field owner? string "cuda", or the name of an object
 ---@field member? string the name within the owner
@@ -78,8 +79,11 @@ local function read_function(text, tags, code)
     local type_name, rest = split_type(line)
     entry.results[i] = rest:find("^%.%.%.") and "..." or type_name
   end
+  entry.overload_types = {}
   for i, line in ipairs(tags.overload) do
     local parameters, result = plain(line):match("^fun(%b())(.*)")
+    entry.overload_types[i] = {}
+    for type_name in parameters:gmatch(": ([^,)]*)") do table.insert(entry.overload_types[i], type_name) end
     entry.overloads[i] = parameters:gsub(": [^,)]*", ""):gsub("^%(self, ", "(") .. result:gsub("^:", " ->")
   end
   return { entry }

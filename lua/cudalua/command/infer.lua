@@ -172,12 +172,17 @@ function Phrase:wanted_at(at)
     local slot = self:options_at(parent)[self.tokens[at - 2].text]
     return slot and slot.type or ""
   end
+  local is_in_list = self:kind(parent) == "{" and self:kind(parent - 1) == "="
+  if is_in_list then return self:wanted_at(parent):match "^(.*)%[%]$" or "" end
   local callee, position = self:call_around(at)
   if callee and callee.class == "kernel" then return "Geometry" end
   local slots, types = callee and callee.entry and callee.entry.slots or {}, {}
   for i = position, #slots do
     types[#types + 1] = slots[i].type
     if not slots[i].optional then break end
+  end
+  for _, overload in ipairs(callee and callee.entry and callee.entry.overload_types or {}) do
+    types[#types + 1] = overload[position]
   end
   return table.concat(types, "|")
 end

@@ -180,7 +180,7 @@ function kernel:attributes() end
 ---@field checked? boolean `false` drops the checks inside the kernel; on a GPU, a bad access then loses the device
 ---@field cooperative? boolean lets the grid sync; a `launch` error names the largest grid that can be resident at once
 ---@field cluster? cudalua.Shape blocks in each thread-block cluster, from compute capability 9.0; it divides the grid
----@field allow? string[] kinds that this launch lets pass, while the other checks stay: see "allowing"
+---@field allow? ("race"|"uninitialized"|"barrier"|"arithmetic"|"shape"|"argument"|"overread")[] see "allowing"
 
 ---A kernel with its geometry. Call it with the kernel's arguments, as often as you like.
 ---@class cudalua.Launcher

@@ -49,7 +49,13 @@ describe("Tab completes", function()
 
   it("the strings that an argument or an option takes", function()
     offers { ['image:astype("uint1'] = "uint16", ['cuda.zeros(3, {order = "c'] = "column", ["image:to 'cp"] = "cpu",
-      ['module:kernel("sc'] = "scale scan", ['module:kernel "scal'] = "scale", ['cuda.help "print'] = "printf" }
+      ['module:kernel("sc'] = "scale scan", ['module:kernel "scal'] = "scale", ['cuda.help "print'] = "printf",
+      ['scale{allow = {"ra'] = "race", ['scale{allow = {"race", "ov'] = "overread" }
+  end)
+
+  it("the options of any form of a call", function()
+    offers { ["cuda.plot(image, {tit"] = "title", ["cuda.plot(image, image, {tit"] = "title",
+      ["image:plot{tit"] = "title" }
   end)
 
   it("paths, and topics of help", function()
