@@ -71,10 +71,20 @@ local function publish(module, origin)
   return names, lines
 end
 
+---By a kernel's name, the module that last gave it at the prompt.
+---@type table<string, cudalua.Module>
+local entered = {}
+
+local function replace_entered(name, module)
+  if entered[name] then internal.outdate(entered[name], name) end
+  entered[name] = module
+end
+
 ---Source that was typed or pasted. If it does not compile, the kernels that it was meant to replace do not run either.
 ---@param text string
 function kernels.compile_entry(text)
   for name in text:gsub("__launch_bounds__%s*%b()", ""):gmatch "__global__[^(;{]-([%w_]+)%s*%(" do
+    replace_entered(name, nil)
     if globals.is_offered(name) then
       globals.offer(PROMPT, name, stand_in(function()
         check.raise("compile", ("%s cannot be launched: its latest source did not compile"):format(name),
@@ -82,7 +92,10 @@ function kernels.compile_entry(text)
       end))
     end
   end
-  display.note(table.concat(select(2, publish(cuda.compile(text), PROMPT)), "\n"))
+  local module = cuda.compile(text)
+  local names, lines = publish(module, PROMPT)
+  for _, name in ipairs(names) do replace_entered(name, module) end
+  display.note(table.concat(lines, "\n"))
 end
 
 ---@class cudalua.Watch

@@ -94,6 +94,16 @@ describe("piped input", function()
     assert.matches("fill is taken", (run("local fill\n" .. FILL:format(1))))
   end)
 
+  it("refuses the launcher of a pasted kernel that was entered again, and keeps its neighbours", function()
+    local start = "__global__ void other(int *a) { *a = 9; } " .. FILL:format(1)
+      .. "a = cuda.zeros(1, 'int32')\nold, kept = fill{threads = 1}, other{threads = 1}\n"
+    for _, value in ipairs { 7, "oops" } do
+      assert.matches("this fill is from an earlier version of its source[^\n]*\n[^\n]*\n0\n9\n$",
+        (run(start .. FILL:format(value) .. "old(a)\na[1]\nkept(a); a[1]\n")))
+    end
+    assert.matches("\n7\n$", (run(start .. FILL:format(7) .. "fill{threads = 1}(a); a[1]\n")))
+  end)
+
   it("advises [=[ where a kernel's ]] ends its string, and the advice works", function()
     local entry = "k = cuda.kernel [[\n__global__ void k(int *x, int *col) {\n  %s\n}]]\nk.name\n"
     for _, line in ipairs { "x[col[0]] = 1;", "*x = x[col[0]];", "if (x[col[0]]) *x = 0;" } do

@@ -30,10 +30,17 @@ static int template_names(lua_State *L) {
     return 1;
 }
 
-/* outdate(module) makes every later launch of its kernels an error. Gives whether an array is over a variable of its.
- */
+/* outdate(module [, name]) makes every later launch of its kernels, or of those of that name, an error. Gives whether
+ * an array is over a variable of its. */
 static int outdate(lua_State *L) {
     Module *module = check_module(L, 1);
+    if (!lua_isnoneornil(L, 2)) {
+        const char *before = module->replaced ? module->replaced : " ";
+        const char *names = arena_format(&module->arena, "%s%s ", before, luaL_checkstring(L, 2));
+        Error error;
+        if (!names && !FAIL_NO_MEMORY(&error)) raise_error(L, &error);
+        module->replaced = names;
+    }
     module->is_outdated = module->session->has_outdated_module = true;
     bool is_viewed = false;
     for (int i = 0; i < MOST_DEVICES; i++)

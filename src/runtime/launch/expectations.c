@@ -98,9 +98,7 @@ static bool has_name(const char *start, const char *end, const char *name) {
 }
 
 /* Anywhere in the source but in the other kernels, and in the comments right above them. */
-static bool source_mentions_column_order(const char *text, const char *full_name) {
-    Phrase stem = phrase("%.*s", (int)strcspn(full_name, "<"), full_name);
-    const char *colon = strrchr(stem.text, ':'), *name = colon ? colon + 1 : stem.text;
+static bool source_mentions_column_order(const char *text, const char *name) {
     for (const char *at; (at = strstr(text, "__global__"));) {
         const char *end = skip_function(at);
         bool is_own = has_name(at, at + strcspn(at, "{;"), name);
@@ -112,7 +110,7 @@ static bool source_mentions_column_order(const char *text, const char *full_name
 
 /* It says so, or has a leading dimension as BLAS does. */
 static bool knows_column_order(const Kernel *kernel) {
-    if (source_mentions_column_order(module_source(kernel->module)->text, kernel->signature->name)) return true;
+    if (source_mentions_column_order(module_source(kernel->module)->text, kernel_bare_name(kernel).text)) return true;
     for (int i = 0; i < kernel->signature->param_count; i++) {
         const char *name = kernel->signature->params[i].name;
         if (starts_with(name, "ld") && strlen(name) <= strlen("lda")) return true;

@@ -46,15 +46,19 @@ bool launcher_fit(Launcher *launcher, Device *device, Error *error) {
     return true;
 }
 
-static COLD bool fail_outdated(const Kernel *kernel, Error *error) {
+/* For a kernel of an outdated module. */
+static COLD bool check_spared(const Kernel *kernel, Error *error) {
+    const char *replaced = kernel->module->replaced;
+    if (replaced && !is_among(kernel_bare_name(kernel).text, replaced)) return true;
     FAIL(error, ERROR_COMPILE, "this %s is from an earlier version of %s, so it was not run", kernel->signature->name,
-         module_source(kernel->module)->file);
-    return HINT(error, "the globals follow the file: take the kernel from them, and make its launcher or graph again");
+         replaced ? "its source" : module_source(kernel->module)->file);
+    return HINT(error, "the globals follow the %s: take the kernel from them, and make its launcher or graph again",
+                replaced ? "source" : "file");
 }
 
 static bool check_record_current(const Ticket *ticket, Error *error) {
     const Kernel *kernel = ((const LaunchRecord *)ticket)->kernel;
-    return !kernel->module->is_outdated || fail_outdated(kernel, error);
+    return !kernel->module->is_outdated || check_spared(kernel, error);
 }
 
 static void release_record(Ticket *ticket) {
@@ -222,7 +226,7 @@ static bool run_with_lists(Launcher *launcher, Device *device, const Arguments *
 
 bool launcher_run(Launcher *launcher, const Arguments *arguments, const Site *site, Error *error) {
     static const Array no_slots;
-    if (launcher->kernel->module->is_outdated) return fail_outdated(launcher->kernel, error);
+    if (launcher->kernel->module->is_outdated && !check_spared(launcher->kernel, error)) return false;
     Device *device = arguments->device ? arguments->device : launcher_default_device(launcher, error);
     if (!device || !launcher_review(launcher, arguments, site, error)) return false;
     if (arguments->slot_count > 0) return run_with_lists(launcher, device, arguments, site, error);

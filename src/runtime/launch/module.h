@@ -48,8 +48,9 @@ typedef struct Module {
     Kernel *kernels;
     bool has_launched_instances; /* those of its host code have been compiled */
     Variable *variables[MOST_DEVICES];
-    bool is_recorded; /* a graph has held one of its loaded kernels */
-    bool is_outdated; /* the cudalua command has seen its file change, so its kernels must not run */
+    bool is_recorded;     /* a graph has held one of its loaded kernels */
+    bool is_outdated;     /* the cudalua command has seen its file change, so its kernels must not run */
+    const char *replaced; /* if only some are outdated, by source that was entered later: their names, for is_among */
 } Module;
 
 /* ---- module.c ---- */
@@ -94,6 +95,8 @@ bool module_check_compiled(const Module *module, const char *name, Error *error)
 bool module_check_useful(Module *module, Error *error);
 /* Whether it is a template's name with arguments, and nothing more. */
 bool is_instance_name(const char *name);
+/* "scale", for ns::scale<float>. */
+Phrase kernel_bare_name(const Kernel *kernel);
 /* The shortest name by which module_find_kernel finds it. */
 void kernel_add_name(const Kernel *kernel, Text *text);
 
