@@ -40,6 +40,11 @@ static inline uint64_t divide_up(uint64_t value, uint64_t unit) {
     return value / unit + (value % unit != 0);
 }
 
+/* How many of `unit` it takes to cover `count`: divide_up, for signed counts. */
+static inline int64_t covering(int64_t count, int64_t unit) {
+    return (int64_t)divide_up((uint64_t)count, (uint64_t)unit);
+}
+
 static inline uint64_t round_up(uint64_t value, uint64_t unit) {
     return divide_up(value, unit) * unit;
 }

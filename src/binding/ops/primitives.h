@@ -28,10 +28,5 @@ static inline const char *array_type_name(const Array *array) {
     return dtypes[array->layout.dtype].name;
 }
 
-/* How many of `unit` it takes to cover `count`. */
-static inline int64_t covering(int64_t count, int64_t unit) {
-    return (int64_t)divide_up((uint64_t)count, (uint64_t)unit);
-}
-
 /* The definition of Unit, a type that moves the array's elements without looking at them. */
 Phrase unit_definition(const Array *array);

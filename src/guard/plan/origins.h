@@ -4,7 +4,8 @@
  * The idea. Pointers enter a function at a few places, its roots: pointer parameters, the addresses of variables, and
  * 64-bit values from memory or from a caller. Every integer value is written as a sum of roots with coefficients, and
  * everything else in it is ignored. If it is used as an address, it belongs to the root whose coefficient is 1, its
- * base. For `p[b - a]` with char pointers:
+ * base. If two have that coefficient, the grouping decides: a pointer plus a distance keeps its base. For `p[b - a]`
+ * with char pointers:
  *
  *     ld.param  r1, [p]       r1 = p
  *     ld.param  r2, [a]       r2 = a
@@ -20,8 +21,9 @@
  * array. Where even that does not tell, the address is looked up, while running, among all live memory.
  *
  * Masks and rounding are not sums. `p & ~15` keeps p's origin, and `p & 15` is an integer. If the mask is known only
- * while running, the result is a root too, and takes the span of p if it is nearer to p than to 0. On the way through
- * `p / a * a`, the quotient is an integer that remembers p as its source.
+ * while running, the result is a root too, and takes the span of p if it is nearer to p than to 0: rounding moves a
+ * pointer a little, whereas its low bits alone are a small number. On the way through `p / a * a`, the quotient is an
+ * integer that remembers p as its source.
  *
  * The invariant. The analysis only chooses which span an access is checked against, and every span is valid memory. So
  * a wrong choice can raise a false alarm or miss an overrun into another array, but never lets a fatal access through.

@@ -183,7 +183,7 @@ static bool start_prover(Prover *prover, Interval along_x) {
 static GuardProof attempt(Prover *prover, const GuardPlan *plan, const GuardCase *launch, Effort effort,
                           Interval along_x) {
     Interval symbols[MOST_SYMBOLS];
-    bool is_quick = effort < EFFORT_PATHS;
+    bool is_quick = effort != EFFORT_PATHS && effort != EFFORT_CASES;
     long budget = (is_quick ? QUICK_BUDGET : THOROUGH_BUDGET) +
                   BUDGET_FOR_EACH_INSTRUCTION * (long)plan->entry->instruction_count;
     *prover = (Prover){.solver = {.symbols = symbols, .budget = budget, .eliminates = !is_quick},

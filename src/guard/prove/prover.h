@@ -23,8 +23,12 @@
  * in a comparison or a widening, the form must first be shown to lie in the type's range. Whatever cannot be followed
  * becomes a fresh symbol, which keeps the invariant: the prover may fail on a good launch, and the checks then stay.
  *
- * A quick attempt comes first. It bounds a form by adding a few facts to it, as above, and merges paths where they
- * meet. If that fails, a thorough one decides each question by eliminating symbols, and keeps paths apart.
+ * A loop is not run turn by turn. In `for (i = t; i < n; i += 256)`, i becomes t + 256 k with a new symbol k for the
+ * turn, and the body is run once under the fact i < n: see loops.c.
+ *
+ * There are two kinds of attempt. A quick one bounds a form by adding a few facts to it, as above, and merges paths
+ * where they meet. A thorough one decides each question by eliminating symbols, and keeps paths apart. `Effort` lists
+ * their variants.
  *
  *   affine.c       forms, and their bounds under facts
  *   elimination.c  whether facts contradict each other
@@ -62,13 +66,14 @@ typedef struct AbstractState {
     const AbstractValue *values[]; /* by Provable.slots */
 } AbstractState;
 
-/* The quick ones come first here. guard_prove has the order in which they are tried. */
+/* In the order in which guard_prove tries them. All but EFFORT_QUICK and EFFORT_PATHS are tried only if they may help.
+ */
 typedef enum Effort {
     EFFORT_BITS, /* quick, with a symbol for each bit of threadIdx.x, so that its quotients need no facts */
     EFFORT_QUICK,
-    EFFORT_LOOPS, /* quick; every short loop is unrolled, and what looks like a software pipeline is taken for one */
     EFFORT_PATHS, /* thorough */
     EFFORT_CASES, /* likewise, and each min, max and selp that could go either way forks the path */
+    EFFORT_LOOPS, /* quick; short loops are unrolled, and one that fetches ahead has its first turns run apart */
 } Effort;
 
 typedef struct Prover {

@@ -25,10 +25,6 @@ typedef struct RowPlan {
     bool is_aligned; /* every array can be moved in packs */
 } RowPlan;
 
-static inline int64_t covering(int64_t count, int64_t unit) {
-    return (count + unit - 1) / unit;
-}
-
 /* What `walked`, in fused_access.cuh, takes for a stride. */
 static inline int64_t jump_of(const Walk *walk, int array, int loop) {
     const int64_t *strides = walk->strides[array + 1];

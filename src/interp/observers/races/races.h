@@ -5,9 +5,9 @@
  * Every element of memory has a shadow cell with up to three stamps, each of which says who accessed it, where, and at
  * what time on the clock of order.h. A new access is compared with its cell's stamps, and then recorded there.
  *
- * The invariant. A cell holds the last write that changed it, and two other accesses: usually reads since then, but
- * also older reads, stores of the value that was there already, or a write that a strong or same-value one has
- * displaced. While nothing has changed the cell, a store that did not takes the write's place, marked SILENT.
+ * The invariant. A cell holds its last write, and two other accesses, which are usually reads since then. A store of
+ * the value that is there already, as when many threads run `found = 1`, changes nothing that a read could see, so it
+ * is marked SILENT and does not push out a real write. rules.c says where such stores, and atomics, are kept.
  *
  * One read is not enough: if threads 0 and 1 both read x and thread 1 then writes it, keeping only thread 1's read
  * would hide the race with thread 0. So the cell keeps the first read that no barrier has yet put in the past, and a
@@ -86,10 +86,10 @@ typedef struct RaceCheck {
     const Op *op;
     const AreaAccess *part;
     Page *pages;
-    Stamp stamp;    /* of this access in lane 0 */
-    Stamp floor;    /* stamps from here up are the running block's */
-    Stamp settled;  /* of those, the ones below floor + settled are older than its last barrier */
-    unsigned split; /* the Page.split whose cells have the size of this access */
+    Stamp stamp;         /* of this access in lane 0 */
+    Stamp floor;         /* stamps from here up are the running block's */
+    uint64_t to_barrier; /* a distance: stamps from floor to floor + to_barrier are older than its last barrier */
+    unsigned split;      /* the Page.split whose cells have the size of this access */
 } RaceCheck;
 
 static inline unsigned cell_shift(unsigned split) {
@@ -102,14 +102,14 @@ static inline Stamp stamp_in(const Page *page, Plane plane, size_t cell) {
 
 /* The quick test: nothing, an access behind the block's last barrier, or the thread's own. */
 static inline bool is_settled(const RaceCheck *check, Stamp earlier, Stamp stamp) {
-    return (earlier == 0) | (earlier - check->floor < check->settled) |
+    return (earlier == 0) | (earlier - check->floor < check->to_barrier) |
            ((earlier >= check->floor) & (((earlier ^ stamp) & THREAD_MASK) == 0));
 }
 
 /* Whether no read can race with a cell's write any more, if one ever could. A barrier ends that only in shared memory,
  * where `floor` is 0: in global memory, other blocks are yet to come. */
 static inline bool is_spent(const RaceCheck *check, Stamp write) {
-    return !write || write & SILENT || (!check->floor && write < check->settled);
+    return !write || write & SILENT || (!check->floor && write < check->to_barrier);
 }
 
 static inline bool is_same_warp(const RaceCheck *check, Stamp earlier, Stamp stamp) {

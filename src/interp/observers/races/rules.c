@@ -1,6 +1,9 @@
 /* Judges one lane's access against the stamps of its cells, and records it: see races.h. Three things that are races by
  * the letter are let pass, because correct kernels rely on them: threads that all store the same value, as in
- * `found = 1`; volatile accesses within a warp; and a plain store that gives back a lock. */
+ * `found = 1`; volatile accesses within a warp; and a plain store that gives back a lock.
+ *
+ * Where a stamp goes. A SILENT store is kept as its cell's write only while nothing has changed that cell, and
+ * otherwise among the two other accesses. So is an earlier write, when a strong or same-value one takes its place. */
 #include "interp/observers/races/races.h"
 #include "interp/observers/suspicion.h"
 
