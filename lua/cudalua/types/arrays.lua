@@ -185,8 +185,8 @@ function cuda.has(name) end
 ---
 ---A multiple assignment stores the values that its views had when it began, so `a[1], b[1] = b[1], a[1]` swaps. Only
 ---`a[i] = a[j]`, between rows of one array, is refused: see `array:swap`. A variable holds a view and not its
----values, so to move rows round in several statements, take a `:copy()`. A swap that forgets it is completed if its
----two stores are adjacent, and warns with up to three other stores between them.
+---values, so to move rows round in several statements, take a `:copy()`. A swap that forgets it, and takes a new
+---view, is completed if its two stores are adjacent, and warns with up to three other stores between them.
 
 ---Elements of one type on one device, in 1 to 8 dimensions.
 ---@class cudalua.Array

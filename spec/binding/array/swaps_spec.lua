@@ -143,6 +143,10 @@ describe("a swap with other stores inside", function()
 end)
 
 describe("a view in a variable", function()
+  local before
+  before_each(function() before = cuda.warnings "error" end)
+  after_each(function() cuda.warnings(before) end)
+
   it("still shows what is stored later", function()
     local a, b = pair()
     local row = a[1]; a[1] = b[1]; b[2] = row
@@ -158,6 +162,34 @@ describe("a view in a variable", function()
     a[1] = b[1]
     b[1] = a[1]
     assert.same({ 6, 7, 6, 7 }, cuda.concat { a[1], b[1] }:totable())
+  end)
+
+  it("can be copied in, worked on and copied out in a loop", function()
+    for _, logs in ipairs { false, true } do
+      local state, work = pair()
+      local x, w = state[1], work[1]
+      for _ = 1, 3 do
+        w[{}] = x
+        cuda.add_constant(w, 1, { out = w })
+        state[1] = w
+        if logs then work[2] = x end
+      end
+      assert.same({ 4, 5 }, x:totable())
+    end
+  end)
+
+  it("can restore the checkpoint that was saved last", function()
+    local a, best = pair()
+    local saved, through = best[1], best[2]
+    for _ = 1, 3 do
+      cuda.add_constant(a, 1, { out = a })
+      best[1] = a[1]
+    end
+    a[1] = saved
+    through[{}] = a[2]
+    a[2] = through
+    best[{}] = a; a[{}] = best
+    assert.same({ { 4, 5 }, { 6, 7 } }, a:totable())
   end)
 
   it("is not mistaken for a waiting value by a function that is called twice", function()

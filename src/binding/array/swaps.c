@@ -6,8 +6,9 @@
  * about to change, and a later store of the same statement uses the copy.
  *
  * In `local t = a[1]; a[1] = b[1]; b[1] = t` the last store would put back what b[1] already holds, which nobody means.
- * If the view was seen in a local variable, its copy completes the swap. If not, that store raises. With other
- * stores in between, a released script may rely on it, so it only warns. */
+ * If the view was seen in a local variable, its copy completes the swap. If not, that store raises. With other stores
+ * in between, it only warns. But a loop that copies to and fro between lasting views makes the same two stores, and is
+ * right. So t counts as a swap's temporary only if it is new: unchanged until the first store, and in no assignment. */
 #include "binding/array/swaps.h"
 
 #include "binding/array/pending.h"
@@ -140,13 +141,16 @@ static void drop_copies(lua_State *L, bool of_waiting) {
     lua_pop(L, 1);
 }
 
-/* Whether this store is an earlier one backwards, from a view that is older than that one, with neither side written
- * in between. */
+/* Whether this store is an earlier one backwards, with neither side written in between. */
 static bool reverses(const struct ViewStore *earlier, const Array *to, const Array *from) {
     return earlier->from.storage && same_elements(&earlier->from, to) && same_elements(&earlier->to, from) &&
            !same_elements(to, from) && !to->storage->exposed && !from->storage->exposed &&
            to->storage->uses.version == earlier->from.version && from->storage->uses.version == earlier->to.version &&
            from->version < earlier->version;
+}
+
+static bool ends_swap(const struct ViewStore *earlier, const Array *to, const Array *from) {
+    return from->is_view && !from->is_assigned && from->version >= earlier->since && reverses(earlier, to, from);
 }
 
 static int64_t common_stride(const Layout *layout) {
@@ -179,7 +183,18 @@ static void keep_closed(Array *kept, const Array *array) {
     array_free(kept);
 }
 
-static void remember(RecentStores *recent, const Array *to, const Array *from, uint64_t version_before) {
+/* Goes back from `version` over the stores that led up to it, as long as they spared the view. */
+static uint64_t unchanged_since(const RecentStores *recent, const Array *view, uint64_t version) {
+    for (int age = 0; age < RECENT_STORES; age++) {
+        const struct ViewStore *store = &recent->stores[(recent->last + RECENT_STORES - age) % RECENT_STORES];
+        if (store->to.storage == view->storage && store->version == version && share_nothing(&store->to, view))
+            version = store->before;
+    }
+    return version;
+}
+
+static struct ViewStore *remember(RecentStores *recent, const Array *to, const Array *from, uint64_t version_before) {
+    uint64_t since = unchanged_since(recent, to, version_before);
     for (struct ViewStore *store = recent->stores; store < recent->stores + RECENT_STORES; store++) {
         spare(&store->to, to, version_before);
         spare(&store->from, to, version_before);
@@ -188,7 +203,15 @@ static void remember(RecentStores *recent, const Array *to, const Array *from, u
     struct ViewStore *store = &recent->stores[recent->last];
     keep_closed(&store->to, to);
     keep_closed(&store->from, from);
+    store->since = since;
+    store->before = version_before;
     store->version = store->to.version;
+    return store;
+}
+
+static void mark_assigned(lua_State *L, int index) {
+    Array *array = object_test(L, index, &array_class);
+    if (array) array->is_assigned = true;
 }
 
 #define LOST_SIDE(assignment)                                                          \
@@ -200,11 +223,12 @@ static int choose_value(lua_State *L, const RecentStores *recent, bool same_stat
                         const Array *from) {
     if (!from) return VALUE;
     if (same_statement && take_copy(L, true)) return lua_gettop(L);
-    if (reverses(&recent->stores[recent->last], to, from) && (from->is_view || same_statement))
+    const struct ViewStore *last = &recent->stores[recent->last];
+    if (ends_swap(last, to, from) || (same_statement && last->is_multiple && reverses(last, to, from)))
         return take_copy(L, false) ? lua_gettop(L)
                                    : raise_new(L, ERROR_ARGUMENT, LOST_SIDE("the assignment before this one"));
-    for (int i = 0; from->is_view && i < RECENT_STORES; i++)
-        if (reverses(&recent->stores[i], to, from)) warn_new(L, ERROR_ARGUMENT, LOST_SIDE("an earlier assignment"));
+    for (int i = 0; i < RECENT_STORES; i++)
+        if (ends_swap(&recent->stores[i], to, from)) warn_new(L, ERROR_ARGUMENT, LOST_SIDE("an earlier assignment"));
     return VALUE;
 }
 
@@ -224,7 +248,9 @@ void assign_to_view(lua_State *L, const Array *to) {
     uint64_t version = to->storage->uses.version;
     assign_value(L, to, value);
     if (value != VALUE) array_free(lua_touserdata(L, value));
-    remember(recent, to, value == VALUE ? from : NULL, version);
+    remember(recent, to, value == VALUE ? from : NULL, version)->is_multiple = caller.is_multiple;
+    mark_assigned(L, CONTAINER);
+    mark_assigned(L, VALUE);
 }
 
 static int64_t library_argument(lua_State *L, const lua_Debug *frame, int position) {

@@ -8,8 +8,10 @@ enum { RECENT_STORES = 4 };
 /* The latest assignments to views: see swaps.c. */
 typedef struct RecentStores {
     struct ViewStore {
-        Array to, from;   /* closed views; `from` has no storage unless the value was an array */
-        uint64_t version; /* of the memory of `to`, right after it */
+        Array to, from;           /* closed views; `from` has no storage unless the value was an array */
+        uint64_t before, version; /* of the memory of `to`, on either side of this store */
+        uint64_t since;           /* the version from which on the elements of `to` were as it found them */
+        bool is_multiple;         /* its statement has a further store to make */
     } stores[RECENT_STORES];
     int last;
     uint64_t caller; /* a hash of the last one's caller's state */

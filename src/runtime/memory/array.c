@@ -50,6 +50,7 @@ void array_share(Array *view, const Array *value) {
     *view = *value;
     view->version = view->storage->uses.version;
     view->is_view = view->is_live = true;
+    view->is_assigned = false;
     storage_hold(view->storage);
 }
 

@@ -12,6 +12,7 @@ typedef struct Array {
     Layout layout;
     uint64_t version; /* that of the storage's uses when this view was made */
     bool is_view;     /* freeing it leaves the memory to the others */
+    bool is_assigned; /* the script has stored it, or stored through it: see swaps.c */
     bool is_live;
 } Array;
 
