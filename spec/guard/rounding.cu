@@ -80,6 +80,28 @@ __global__ void moved_by_quotients(int *from, int *to) {
     ((int *)(((Word)from / 4 + steps) * 4))[1] += 4;
 }
 
+__global__ void toggled_ends(int *front, int *back, int steps) {
+    int near[2] = {}, far[2] = {};
+    Word end = (Word)(front + 1), own = (Word)near;
+#pragma unroll 1
+    for (int i = 0; i < steps; i++, end ^= (Word)(front + 1) ^ (Word)(back + 1), own ^= (Word)near ^ (Word)far)
+        ((int *)end)[-1] += ++*(int *)own;
+}
+
+__global__ void in_address_order(int *given) {
+    int *made = (int *)malloc(sizeof(int));
+    *(int *)min((Word)given, (Word)made) = 1;
+    *(int *)max((Word)given, (Word)made) = 1;
+    *given += *made;
+    free(made);
+}
+
+__global__ void at_the_same_place(char *from, char *to) {
+    __shared__ char *volatile starts[2];
+    starts[0] = from, starts[1] = to;
+    starts[1][from + 2 - starts[0]] = 1;
+}
+
 __global__ void traded(int *even, int *odd) {
     int *own = threadIdx.x % 2 ? odd : even;
     ((int *)__shfl_xor_sync(~0u, (Word)own, 1))[threadIdx.x] = threadIdx.x;

@@ -83,6 +83,22 @@ describe("there is no false alarm", function()
     assert.same({ 2, 7 }, { counts:sum(), all[10] })
   end)
 
+  it("for flipped pointers to the ends of arrays, or to local ones", function()
+    local front, back = ints(1), ints(1)
+    kernels.toggled_ends(one)(front, back, 4)
+    assert.same({ 3, 3 }, { front[1], back[1] })
+  end)
+
+  it("for the lower and the higher of an argument and a block from malloc", function()
+    assert.equal(2, guarded.result(kernels.in_address_order))
+  end)
+
+  it("for a distance from a pointer that was kept in memory", function()
+    local to = cuda.zeros(4, "int8")
+    kernels.at_the_same_place(one)(cuda.zeros(4, "int8"), to)
+    assert.equal(1, to[3])
+  end)
+
   it("for pointers into two arrays that lanes exchange", function()
     local even, odd = ints(32), ints(32)
     kernels.traded { grid = 1, block = 32 }(even, odd)

@@ -137,11 +137,12 @@ static Area *find_named(const Worker *worker, uint64_t address, unsigned size) {
     return found;
 }
 
-bool areas_may_aim_at(const Worker *worker, uint32_t index, uint64_t address) {
+bool areas_is_near(const Worker *worker, uint32_t index, uint64_t address) {
     if (index >= worker->grid->area_count) return false;
     const Area *area = &worker->grid->areas[index];
-    if (address - area->start / 2 >= area->start) return false;
-    return is_within(area, address) || !find_named(worker, address, 1);
+    if (area->space == SPACE_LOCAL) return false; /* its place depends on the call */
+    return is_within(area, address) ||
+           (address - area->start + NEARBY < area->size + 2 * (uint64_t)NEARBY && !find_named(worker, address, 1));
 }
 
 static Area *find_nearby(const Worker *worker, uint64_t address) {

@@ -35,9 +35,8 @@ bool areas_read_byte(Worker *worker, const Op *op, unsigned lane, uint64_t addre
 Memory *areas_memory_of(Worker *worker, Block *block);
 /* The origin of a pointer that was loaded from a `T **` list; 0 for any other value. */
 uint32_t areas_listed_origin(const Worker *worker, uint64_t pointer);
-/* Whether a number that was computed from a pointer into that area is one still: it is nearer to the area than to 0,
- * and does not lead into another of the launch's arrays, as one does that is flipped between two. */
-bool areas_may_aim_at(const Worker *worker, uint32_t index, uint64_t address);
+/* Whether a pointer into that area may have been rounded to the address: it is inside, or close by and in no other. */
+bool areas_is_near(const Worker *worker, uint32_t index, uint64_t address);
 
 /* In the memory, or among the frame's words. */
 static inline size_t place_of(const AreaAccess *part, unsigned lane) {

@@ -18,7 +18,8 @@ void origin_copy(const Frame *to, Slot to_slot, const Frame *from, Slot from_slo
 
 /* ---- Sums ---- */
 
-/* A quotient such as `p / 16` is no pointer, but may become one again. Its origin is the area's index with no hash. */
+/* A quotient such as `p / 16` is no pointer, but may become one again. Its origin is the area's index with no hash.
+ * No origin at all counts as one too, since both are plain numbers in a sum. */
 static bool is_quotient(uint32_t origin) {
     return origin <= MOST_ORIGINS;
 }
@@ -31,15 +32,23 @@ static uint32_t add_origins(uint32_t a, uint32_t b, bool subtracts) {
     return subtracts ? a - b : a + b;
 }
 
+/* In `p - q` the result is a distance if q is an address too, even one whose origin was lost in memory. */
+static bool subtracts_address(const Frame *frame, const Op *op, unsigned lane) {
+    if (spread_of(op) != SPREAD_SUB || !(op->wide & WIDE_RESULT)) return false;
+    uint64_t p = wide_row(frame, op->a)[lane], q = wide_row(frame, op->b)[lane];
+    return q - p / 2 < p;
+}
+
 static void combine_origins(const Frame *frame, const Op *op, Lanes lanes) {
     for (Lanes group; lanes; lanes &= ~group) {
         uint32_t a, b;
         group = origin_group(frame, op->b, origin_group(frame, op->a, lanes, &a), &b);
+        if (a && !b && subtracts_address(frame, op, first_lane(group))) a = 0;
         origin_set(frame, op->result, group, add_origins(a, b, spread_of(op) == SPREAD_SUB));
     }
 }
 
-/* A mask that keeps the top bits rounds a pointer down. */
+/* A mask that keeps the top bits rounds a pointer down. One lane's stands for all. */
 static bool keeps_top_bits(const Frame *frame, const Op *op, Lanes lanes) {
     bool wide = op->wide & WIDE_RESULT;
     Lanes in_a = state_of(frame, op->a)->tagged & lanes;
@@ -52,7 +61,7 @@ static void select_origins(const Frame *frame, const Op *op, Lanes lanes) {
     origin_copy(frame, op->result, frame, op->b, lanes & ~from_a);
 }
 
-/* ---- Other arithmetic, where the result's value tells what it is: `p / a * a`, `min(p, q)`, `p ^ tag` ---- */
+/* ---- Other arithmetic, where the result's value tells what it is: `p / a * a`, `min(p, q)`, `p & ~tag` ---- */
 
 static bool divides(const Op *op) {
     switch (op->operation) {
@@ -68,15 +77,26 @@ static bool divides(const Op *op) {
     }
 }
 
+static uint32_t lane_origin(const Frame *frame, Slot slot, unsigned lane) {
+    uint32_t origin;
+    origin_group(frame, slot, lane_bit(lane), &origin);
+    return origin;
+}
+
+/* Where this cannot tell, it gives no origin. The access may then reach any array, which raises no false alarm. */
 static uint32_t judge_result(const Worker *worker, const Op *op, unsigned lane, uint64_t result) {
-    uint32_t a, b;
-    origin_group(worker->frame, op->a, lane_bit(lane), &a);
-    origin_group(worker->frame, op->b, lane_bit(lane), &b);
-    bool is_b = !a || (b && op->wide & WIDE_B && wide_row(worker->frame, op->b)[lane] == result);
-    uint32_t source = is_b ? b : a, index = source & MOST_ORIGINS;
+    const Frame *frame = worker->frame;
+    uint32_t a = lane_origin(frame, op->a, lane), b = lane_origin(frame, op->b, lane);
+    bool equals_a = op->wide & WIDE_A && wide_row(frame, op->a)[lane] == result;
+    bool equals_b = op->wide & WIDE_B && wide_row(frame, op->b)[lane] == result;
+    if (equals_a && equals_b) return a == b ? a : 0;
+    if (equals_a || equals_b) return equals_a ? a : b; /* min(p, q) */
+    if (a && b) return 0;
+    uint32_t source = a | b, index = source & MOST_ORIGINS;
     if (!is_quotient(source) && source != origin_of_area(index)) return 0;
-    if (areas_may_aim_at(worker, index, result)) return origin_of_area(index);
-    return divides(op) && !is_b ? index : 0;
+    if (divides(op)) return a ? index : 0;
+    bool may_round = is_quotient(source) || spread_of(op) == SPREAD_AND; /* (p / a) * a, or p without a tag */
+    return may_round && areas_is_near(worker, index, result) ? origin_of_area(index) : 0;
 }
 
 /* The op has not run yet, and may overwrite an operand, so its result is worked out here. */
