@@ -157,7 +157,7 @@ function kernel:attributes() end
 ---
 ---| Kind | Cause |
 ---|---|---|
----| `shape` | column order from a transposition, unless it has an `lda`, or its comments or the file's say so |
+---| `shape` | column order from a transposition, unless the kernel has an `lda` or its file mentions column order |
 ---| `shape` | a last dimension or an order that does not fit the vector or struct that the pointer steps by |
 ---| `shape` | `width` and `height`, or `rows` and `cols`, that fit the arrays only the other way round |
 ---| `shape` | a grid that reaches the kernel's `x < w && y < h` only with its axes exchanged |

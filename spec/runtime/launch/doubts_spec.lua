@@ -71,17 +71,12 @@ describe("column order", function()
     end
   end)
 
-  it("is not if the file or this kernel speaks of it, but another kernel's words do not count", function()
-    local function launch(head, above_other, above_own)
-      local source = "%s\n\n%s\n__global__ void first2(float *a) { if (*a) { *a = 0; } }\n"
-        .. "%s\ntemplate <int N> __global__ void first(const float *a, float *out) { *out = a[N]; }"
-      local kernel = cuda.compile(source:format(head, above_other, above_own)):kernel "first<1>"
-      return function() kernel { threads = 1 }(turned(), sums) end
-    end
-    warns.never(launch("// All matrices are column-major.", "", ""))
-    warns.never(launch("", "", "// a is in column order"))
-    warns("shape", launch("", "// a is column-major", ""), "a in column order")
-    warns("shape", launch("", "", "// a is row-major, not column-major"), "a in column order")
+  it("is not if the file speaks of it anywhere", function()
+    local file = cuda.compile [=[
+      // All matrices are column-major.
+      __global__ void first(const float *a, float *out) { *out = a[0]; }
+      __global__ void second(const float *a, float *out) { *out = a[1]; }]=]
+    warns.never(function() file:kernel "second" { threads = 1 }(turned(), sums) end)
   end)
 
   it("is not if it was asked for, or the kernel can take it", function()

@@ -58,67 +58,20 @@ static void note_sizes(Expectations *expected, CField field, uint32_t base) {
     if (is_size(&field) && expected->size_count < MOST_SIZES) expected->sizes[expected->size_count++] = field;
 }
 
-/* ---- Column order ---- */
-
-/* Other than to deny it. */
-static bool mentions_column_order(const char *start, const char *end) {
+/* Its source says so, or it has a leading dimension as BLAS does. Any mention counts, since a file often says it once.
+ */
+static bool knows_column_order(const Kernel *kernel) {
     static const char *const phrases[] = {"column-order", "column order", "column-major", "column major",
                                           "col_major",    "col-major",    "colmajor"};
-    for (const char *at = start; at < end; at++) {
-        size_t denial = strncasecmp(at, "not ", 4) != 0 ? 0 : strncasecmp(at, "not in ", 7) == 0 ? 7 : 4;
-        at += denial;
-        for (size_t i = 0; !denial && tolower((unsigned char)*at) == 'c' && i < COUNT_OF(phrases); i++)
+    for (const char *at = module_source(kernel->module)->text; (at = strcasestr(at, "col")); at++)
+        for (size_t i = 0; i < COUNT_OF(phrases); i++)
             if (strncasecmp(at, phrases[i], strlen(phrases[i])) == 0) return true;
-    }
-    return false;
-}
-
-/* The end of the body, or of the declaration, that follows. */
-static const char *skip_function(const char *at) {
-    at += strcspn(at, "{;");
-    for (int depth = 0; *at;) {
-        depth += (*at == '{') - (*at == '}');
-        at++;
-        if (depth == 0) break;
-    }
-    return at;
-}
-
-/* Where the lines that lead up to `at` begin: after the last empty one, but not before `limit`. */
-static const char *paragraph_start(const char *limit, const char *at) {
-    while (at > limit && !(*at == '\n' && at[1 + strspn(at + 1, " \t\r")] == '\n')) at--;
-    return at;
-}
-
-static bool has_name(const char *start, const char *end, const char *name) {
-    size_t length = strlen(name);
-    for (const char *at = start; (at = strstr(at + 1, name)) && at < end;)
-        if (!is_name_character(at[-1]) && !is_name_character(at[length])) return true;
-    return false;
-}
-
-/* Anywhere in the source but in the other kernels, and in the comments right above them. */
-static bool source_mentions_column_order(const char *text, const char *name) {
-    for (const char *at; (at = strstr(text, "__global__"));) {
-        const char *end = skip_function(at);
-        bool is_own = has_name(at, at + strcspn(at, "{;"), name);
-        if (mentions_column_order(text, is_own ? end : paragraph_start(text, at))) return true;
-        text = end;
-    }
-    return mentions_column_order(text, text + strlen(text));
-}
-
-/* It says so, or has a leading dimension as BLAS does. */
-static bool knows_column_order(const Kernel *kernel) {
-    if (source_mentions_column_order(module_source(kernel->module)->text, kernel_bare_name(kernel).text)) return true;
     for (int i = 0; i < kernel->signature->param_count; i++) {
         const char *name = kernel->signature->params[i].name;
         if (starts_with(name, "ld") && strlen(name) <= strlen("lda")) return true;
     }
     return false;
 }
-
-/* ---- __restrict__ ---- */
 
 /* Whether a word such as __restrict__, __restrict or a macro RESTRICT stands between the name and its star. */
 static bool follows_restrict(const char *line, const char *name) {
