@@ -71,20 +71,14 @@ local function publish(module, origin)
   return names, lines
 end
 
----By a kernel's name, the module that last gave it at the prompt.
----@type table<string, cudalua.Module>
+---The modules that were entered at the prompt, by each kernel's global, and then by its name with namespaces.
+---@type table<string, table<string, cudalua.Module>>
 local entered = {}
 
-local function replace_entered(name, module)
-  if entered[name] then internal.outdate(entered[name], name) end
-  entered[name] = module
-end
-
----Source that was typed or pasted. If it does not compile, the kernels that it was meant to replace do not run either.
----@param text string
-function kernels.compile_entry(text)
+local function refuse_replaced(text)
   for name in text:gsub("__launch_bounds__%s*%b()", ""):gmatch "__global__[^(;{]-([%w_]+)%s*%(" do
-    replace_entered(name, nil)
+    for _, module in pairs(entered[name] or {}) do internal.outdate(module, name) end
+    entered[name] = nil
     if globals.is_offered(name) then
       globals.offer(PROMPT, name, stand_in(function()
         check.raise("compile", ("%s cannot be launched: its latest source did not compile"):format(name),
@@ -92,9 +86,20 @@ function kernels.compile_entry(text)
       end))
     end
   end
+end
+
+---Source that was typed or pasted. If it does not compile, the kernels that it was meant to replace do not run either.
+---@param text string
+function kernels.compile_entry(text)
+  local lines
+  local _ <close> = setmetatable({}, { __close = function() return lines or refuse_replaced(text) end })
   local module = cuda.compile(text)
-  local names, lines = publish(module, PROMPT)
-  for _, name in ipairs(names) do replace_entered(name, module) end
+  for name, stem in pairs(select(2, group_names(module))) do
+    entered[name] = entered[name] or {}
+    if entered[name][stem] then internal.outdate(entered[name][stem], name) end
+    entered[name][stem] = module
+  end
+  lines = select(2, publish(module, PROMPT))
   display.note(table.concat(lines, "\n"))
 end
 

@@ -104,6 +104,13 @@ describe("piped input", function()
     assert.matches("\n7\n$", (run(start .. FILL:format(7) .. "fill{threads = 1}(a); a[1]\n")))
   end)
 
+  it("keeps a pasted kernel whose name comes again in another namespace, or in a comment", function()
+    local function within(space, value) return ("namespace %s { %s}\n"):format(space, FILL:format(value)) end
+    assert.matches("\n1\n2\n$", (run(within("v1", 1) .. "a = cuda.zeros(1, 'int32'); old = fill{threads = 1}\n"
+      .. within("v2", 2) .. "__global__ void other() { /* see __global__ void fill(int *) */ }\n"
+      .. "old(a); a[1]\nfill{threads = 1}(a); a[1]\n")))
+  end)
+
   it("advises [=[ where a kernel's ]] ends its string, and the advice works", function()
     local entry = "k = cuda.kernel [[\n__global__ void k(int *x, int *col) {\n  %s\n}]]\nk.name\n"
     for _, line in ipairs { "x[col[0]] = 1;", "*x = x[col[0]];", "if (x[col[0]]) *x = 0;" } do

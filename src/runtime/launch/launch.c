@@ -46,10 +46,17 @@ bool launcher_fit(Launcher *launcher, Device *device, Error *error) {
     return true;
 }
 
+/* "scale", for ns::scale<float>. */
+static Phrase bare_name(const Kernel *kernel) {
+    const char *name = kernel->signature->name, *end = name + strcspn(name, "<"), *start = end;
+    while (start > name && is_name_character(start[-1])) start--;
+    return phrase("%.*s", (int)(end - start), start);
+}
+
 /* For a kernel of an outdated module. */
 static COLD bool check_spared(const Kernel *kernel, Error *error) {
     const char *replaced = kernel->module->replaced;
-    if (replaced && !is_among(kernel_bare_name(kernel).text, replaced)) return true;
+    if (replaced && !is_among(bare_name(kernel).text, replaced)) return true;
     FAIL(error, ERROR_COMPILE, "this %s is from an earlier version of %s, so it was not run", kernel->signature->name,
          replaced ? "its source" : module_source(kernel->module)->file);
     return HINT(error, "the globals follow the %s: take the kernel from them, and make its launcher or graph again",

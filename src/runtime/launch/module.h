@@ -95,8 +95,6 @@ bool module_check_compiled(const Module *module, const char *name, Error *error)
 bool module_check_useful(Module *module, Error *error);
 /* Whether it is a template's name with arguments, and nothing more. */
 bool is_instance_name(const char *name);
-/* "scale", for ns::scale<float>. */
-Phrase kernel_bare_name(const Kernel *kernel);
 /* The shortest name by which module_find_kernel finds it. */
 void kernel_add_name(const Kernel *kernel, Text *text);
 

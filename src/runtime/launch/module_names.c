@@ -9,12 +9,6 @@
 
 enum { MOST_LISTED = 12, MOST_LAUNCHES_LISTED = 4, LONGEST_NAME = 4096 };
 
-Phrase kernel_bare_name(const Kernel *kernel) {
-    const char *name = kernel->signature->name, *end = name + strcspn(name, "<"), *start = end;
-    while (start > name && is_name_character(start[-1])) start--;
-    return phrase("%.*s", (int)(end - start), start);
-}
-
 /* Moves `text` past `part`, ignoring spaces in both, or gives false. */
 static bool take(const char **text, const char *part) {
     for (;; part++) {
