@@ -16,7 +16,7 @@ local promotion = {}
 
 ---From DTYPES, in src/base/dtype.h.
 ---@type table<string, cudalua.ElementType>
-local TYPES = internal.dtypes
+local TYPES = internal.dtypes()
 promotion.TYPES = TYPES
 
 local RANKS = { bool = 1, signed = 2, unsigned = 2, floating = 3, complex = 4 }

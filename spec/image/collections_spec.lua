@@ -34,7 +34,7 @@ for _, extension in ipairs { "npz", "safetensors" } do
 
     it("keeps every type, shape and name", function()
       local arrays = { [""] = loading.noise({ 1 }, "int8"), ['../é "\\\n.npy'] = loading.noise({ 2, 0 }, "int16") }
-      for dtype in pairs(require("cudalua.core").internal.dtypes) do
+      for dtype in pairs(require("cudalua.core").internal.dtypes()) do
         local lacking = dtype == "byte" or dtype == (extension == "npz" and "bfloat16" or "complex128")
         arrays[dtype] = not lacking and loading.noise({ 3, 1, 5 }, dtype) or nil
       end

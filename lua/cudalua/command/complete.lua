@@ -56,7 +56,7 @@ local function string_values(phrase, at)
   end
   local wanted, values = phrase:wanted_at(at), {}
   for value in wanted:gmatch '"([^"]*)"' do values[value] = true end
-  for name in pairs(wanted:find "Dtype" and internal.dtypes or {}) do values[name] = true end
+  for name in pairs(wanted:find "Dtype" and internal.dtypes() or {}) do values[name] = true end
   for _, device in ipairs(wanted:find "Device" and cuda.devices() or {}) do values[device.id] = true end
   return next(values) and values or nil
 end

@@ -7,7 +7,7 @@ local layout = {}
 local LETTERS = { bool = "b", signed = "i", unsigned = "u", floating = "f", complex = "c" }
 
 ---@type table<string, cudalua.ElementType>
-layout.TYPES = require("cudalua.core").internal.dtypes
+layout.TYPES = require("cudalua.core").internal.dtypes()
 
 ---@param dtype string
 ---@return string letter of its kind, as NumPy has it

@@ -241,8 +241,8 @@ static int internal_peek_floats(lua_State *L) {
     return 1;
 }
 
-/* Pushes the table of cudalua.ElementType by name, which lua/cudalua/promotion.lua describes. */
-static void push_dtypes(lua_State *L) {
+/* Gives the table of cudalua.ElementType by name, which lua/cudalua/promotion.lua describes. */
+static int internal_dtypes(lua_State *L) {
     static const char *const kinds[] = {"bool", "signed", "unsigned", "floating", "complex"};
     lua_newtable(L);
     for (Dtype dtype = 0; dtype < DTYPE_COUNT; dtype++) {
@@ -259,6 +259,7 @@ static void push_dtypes(lua_State *L) {
         lua_setfield(L, -2, "largest");
         lua_setfield(L, -2, info->name);
     }
+    return 1;
 }
 
 static const luaL_Reg metamethods[] = {
@@ -286,8 +287,7 @@ const Class array_class = {"array", sizeof(Array), 1, metamethods, methods, fiel
 
 void open_arrays(lua_State *L) {
     class_register(L, &array_class);
-    static const luaL_Reg internal[] = {{"peek", internal_peek}, {"peek_floats", internal_peek_floats}, {0}};
+    static const luaL_Reg internal[] = {
+        {"peek", internal_peek}, {"dtypes", internal_dtypes}, {"peek_floats", internal_peek_floats}, {0}};
     add_functions(L, INTERNAL_TABLE, internal);
-    push_dtypes(L);
-    lua_setfield(L, INTERNAL_TABLE, "dtypes");
 }
